@@ -1,0 +1,33 @@
+"""Checks on numeric arguments. Each error names the argument to change."""
+
+import math
+from numbers import Integral, Real
+
+
+def check_delta(delta: float) -> None:
+    if not isinstance(delta, Real) or not 0 < delta < 1:
+        raise ValueError(
+            f"delta is the chance of being wrong and must lie strictly between 0 and 1, not "
+            f"{delta!r}. For 95% confidence, use 0.05."
+        )
+
+
+def check_count(name: str, value: object, least: int = 1, most: float = math.inf) -> int:
+    """Return the value as a Python int, which cannot overflow as NumPy's can."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        span = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        raise ValueError(f"{name} must be a whole number {span}, not {value!r}.")
+    return int(value)
+
+
+def check_number(name: str, value: object, *, positive: bool = False) -> float:
+    """Return a finite number that is at least 0, or above 0, as a Python float."""
+    number = float(value) if isinstance(value, Real) else math.nan
+    if not math.isfinite(number) or number < 0 or (positive and number == 0):
+        span = "above 0" if positive else "of at least 0"
+        raise ValueError(f"{name} must be a finite number {span}, not {value!r}.")
+    return number

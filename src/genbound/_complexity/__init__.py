@@ -1,0 +1,1 @@
+"""A table of losses in, numbers out."""

@@ -1,0 +1,76 @@
+"""The gap between test and training loss over masks, and the rows that account for it."""
+
+import math
+
+import numpy as np
+from scipy.special import logsumexp
+
+from genbound._complexity.signs import standard_error
+from genbound._results.interval import Interval, exact, unproven
+from genbound._types import Array
+
+_STAKES = np.array([0.999, 0.7, 0.35, 0.15, 0.05])
+
+
+def trained_on(masks: Array) -> Array:
+    """Which of the 2n rows each mask trains on, S₋ first."""
+    return np.hstack([~masks, masks])
+
+
+def train_and_test_loss(losses: Array, masks: Array) -> tuple[Array, Array]:
+    used = trained_on(masks)
+    n = masks.shape[1]
+    return (
+        losses.sum(axis=1, where=used, dtype=float) / n,
+        losses.sum(axis=1, where=~used, dtype=float) / n,
+    )
+
+
+def memorization(losses: Array, masks: Array) -> Array:
+    """Each row's mean loss when left out, less its mean loss when trained on; NaN if unseen."""
+    used = trained_on(masks)
+    times = used.sum(axis=0)
+    with np.errstate(invalid="ignore"):
+        left_out = losses.sum(axis=0, where=~used, dtype=float) / (len(masks) - times)
+        return np.asarray(left_out - losses.sum(axis=0, where=used, dtype=float) / times)
+
+
+def mean_gap(gaps: Array, *, complete: bool, loss_range: float | None, delta: float) -> Interval:
+    """The mean gap over all 2ⁿ masks, from all of them or from uniformly drawn ones."""
+    if complete:
+        return exact(gaps.mean(), "every mask")
+    method = f"{len(gaps):,} uniformly drawn masks"
+    if loss_range is None:
+        return unproven(gaps.mean(), method, standard_error(gaps))
+    return bounded_mean(gaps, -loss_range, loss_range, delta, method)
+
+
+def bounded_mean(draws: Array, low: float, high: float, delta: float, method: str) -> Interval:
+    """A confidence interval for the mean of independent draws from [low, high]."""
+    unit = np.clip((draws - low) / (high - low), 0, 1)
+    return Interval(
+        lower=low + (high - low) * _least_plausible_mean(unit, delta / 2),
+        upper=high - (high - low) * _least_plausible_mean(1 - unit, delta / 2),
+        estimate=float(draws.mean()),
+        standard_error=standard_error(draws),
+        delta=delta,
+        method=method,
+        status="bracketed",
+    )
+
+
+def _least_plausible_mean(unit: Array, delta: float) -> float:
+    """Reject a mean μ when bets against it multiply their stake by 1/δ.
+
+    At the true mean, Π(1 + s·(x/μ − 1)) has expectation 1 for each stake s, so Markov's inequality
+    applies. Unlike Hoeffding's interval, this one narrows with the variance.
+    """
+    rejected, plausible = 0.0, float(unit.mean())
+    for _ in range(40 if plausible else 0):
+        middle = (rejected + plausible) / 2
+        wealth = np.log1p(np.outer(_STAKES, unit / middle - 1)).sum(axis=1)
+        if logsumexp(wealth) - math.log(len(_STAKES)) >= -math.log(delta):
+            rejected = middle
+        else:
+            plausible = middle
+    return rejected

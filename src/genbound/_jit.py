@@ -1,0 +1,29 @@
+"""numba with its types kept. Import kernels where they are used: numba takes a second to load."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import intrinsic
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def compiled(function: _Function) -> _Function:
+    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def vectorised(function: _Function) -> _Function:
+    """Like `compiled`, but sums may be reordered, which lets them use vector instructions."""
+    options = {"cache": True, "nogil": True, "error_model": "numpy"}
+    return cast(_Function, numba.njit(fastmath={"reassoc", "contract"}, **options)(function))
+
+
+def _popcount(_context: Any, word: Any) -> Any:
+    def generate(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return numba.int64(word), generate
+
+
+popcount: Callable[[Any], int] = intrinsic(_popcount)

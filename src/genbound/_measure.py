@@ -1,0 +1,194 @@
+"""Measure a learner by retraining it on the masks of one supersample."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from genbound._checks import check_count, check_delta
+from genbound._complexity import gap
+from genbound._complexity.rademacher import rademacher
+from genbound._complexity.search import search, sign_pairs
+from genbound._complexity.signs import every_mask
+from genbound._complexity.witnesses import Witnesses
+from genbound._random import check_seed, coin_flips, stream
+from genbound._report.numbers import counted
+from genbound._results.interval import Interval
+from genbound._results.measurement import Measurement
+from genbound._retraining.execution import Retrainer, one_thread
+from genbound._retraining.fits import Fits, Problem
+from genbound._retraining.learners import as_learner
+from genbound._retraining.losses import Loss, Scorer
+from genbound._retraining.rows import count_repeats
+from genbound._retraining.supersample import check_masks, draw_supersample
+from genbound._types import Array, Progress, Rows
+
+_MOST_LOSSES = 2**29
+_LEAST_FITS = 4
+_SHOWN_MASKS = 2000
+
+
+def measure(
+    learner: Any,
+    X: Rows,
+    y: Rows = None,
+    *,
+    loss: str | Loss | None = None,
+    n: int | None = None,
+    shuffle: bool = True,
+    max_fits: int = 2000,
+    fast: bool = True,
+    delta: float = 0.05,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Measurement:
+    """How much a learner overfits this data, its ARC, and which rows it memorises.
+
+    The rows are put in n pairs, and the learner is trained again and again on one row of each
+    pair. If 2ⁿ ≤ `max_fits` it is trained on every such mask. Otherwise ARC gets a lower
+    confidence bound from a search. Work is limited by counts, so one seed gives one result.
+
+    Parameters
+    ----------
+    learner
+        An unfitted scikit-learn estimator, or a function `train(X, y, seed) -> model`.
+    X, y
+        The data. Rows reach the learner in the form that they came in.
+    loss
+        "zero_one" (the default for classifiers), "log", "brier", "squared" (the default for
+        regressors), "absolute", or a `Loss`.
+    n
+        Rows in each training set; at most half of the data, which is the default.
+    shuffle
+        If False, the first n rows are S₋ and the next n are S₊.
+    max_fits
+        The most trainings to run.
+    fast
+        If False, treat every learner as a black box.
+    delta
+        The chance that an interval misses, for each interval by itself.
+    random_state
+        The seed of the pairs, the masks, the signs and every estimator that has none.
+    n_jobs
+        Workers, as in joblib. The result does not depend on it.
+    progress
+        Called with the number of fits done and the number planned.
+    """
+    check_delta(delta)
+    problem = _problem(learner, X, y, loss, n, shuffle, random_state)
+    n, width = problem.sample.n, problem.scorer.width
+    complete = n < check_count("max_fits", max_fits).bit_length()
+    planned = 2**n if complete else check_count("max_fits", max_fits, _LEAST_FITS)
+    _check_size(planned, n, "max_fits")
+    retrainer = Retrainer(problem, planned=planned, n_jobs=n_jobs, progress=progress)
+
+    with one_thread():
+        if complete:
+            masks = every_mask(n)
+            fits = retrainer.run(masks)
+            arc = rademacher(fits.losses[:, n:], delta=delta, random_state=random_state)
+        else:
+            masks, fits, arc = _sample_and_search(retrainer, problem, max_fits, delta)
+
+    train, test = gap.train_and_test_loss(fits.losses, masks)
+    shown = stream(random_state, "shown").permutation(len(masks))[:_SHOWN_MASKS]
+    repeats = count_repeats(X, y)
+    return Measurement(
+        n=n,
+        n_fits=retrainer.n_fits,
+        arc=arc,
+        gap=gap.mean_gap(test - train, complete=complete, loss_range=width, delta=delta),
+        train_loss=float(train.mean()),
+        test_loss=float(test.mean()),
+        memorization=problem.sample.per_input_row(gap.memorization(fits.losses, masks)),
+        row_numbers=np.arange(problem.sample.total),
+        mask_train_loss=train[shown],
+        mask_test_loss=test[shown],
+        learner=str(problem.learner),
+        loss=problem.scorer.name,
+        loss_range=problem.scorer.range,
+        random_state=int(random_state),
+        n_repeated_rows=repeats,
+        n_one_class_fits=retrainer.n_one_class,
+        notes=_notes(problem, retrainer, repeats),
+    )
+
+
+def loss_table(
+    learner: Any,
+    X: Rows,
+    y: Rows,
+    masks: ArrayLike,
+    *,
+    loss: str | Loss | None = None,
+    fast: bool = True,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+) -> Array:
+    """The loss of each mask's model on all 2n rows, as an (m, 2n) array of floats.
+
+    The first n rows of the data are S₋ and the next n are S₊. `masks` is a boolean (m, n) array,
+    in which True picks the row of S₊. The other arguments are those of `measure`.
+    """
+    masks = check_masks(masks)
+    count, n = masks.shape
+    _check_size(count, n, "the number of masks")
+    problem = _problem(learner, X, y, loss, n, False, random_state)
+    retrainer = Retrainer(problem, planned=count, n_jobs=n_jobs, progress=None)
+    return retrainer.run(masks).losses.astype(float, copy=False)
+
+
+def _problem(
+    learner: Any, X: Rows, y: Rows, loss: str | Loss | None, n: int | None, shuffle: bool, seed: int
+) -> Problem:
+    algorithm = as_learner(learner, check_seed(seed))
+    sample = draw_supersample(X, y, n, shuffle, seed)
+    return Problem(algorithm, Scorer(loss, algorithm.task, sample.y), sample)
+
+
+def _check_size(fits: int, n: int, name: str) -> None:
+    if fits * 2 * n > _MOST_LOSSES:
+        raise ValueError(
+            f"{fits:,} fits scored on {2 * n:,} rows pass the limit of {_MOST_LOSSES:,} losses. "
+            f"Lower {name} to {_MOST_LOSSES // (2 * n):,}, or lower n."
+        )
+
+
+def _sample_and_search(
+    retrainer: Retrainer, problem: Problem, max_fits: int, delta: float
+) -> tuple[Array, Fits, Interval]:
+    """Searched masks are biased, so only the uniformly drawn ones are returned."""
+    n, seed = problem.sample.n, problem.learner.seed
+    searched = 3 * max_fits // 5
+    pairs = sign_pairs(searched)
+    searched -= searched % (2 * pairs)
+    masks = coin_flips(stream(seed, "masks"), max_fits - searched, n)
+    fits = retrainer.run(masks)
+    witnesses = Witnesses(n, pairs, stream(seed, "signs"))
+    search(
+        witnesses,
+        masks,
+        fits.losses,
+        lambda proposals: retrainer.run(proposals).losses,
+        searched,
+        stream(seed, "search"),
+    )
+    return masks, fits, witnesses.lower_bound(problem.scorer.width, delta, seed)
+
+
+def _notes(problem: Problem, retrainer: Retrainer, repeats: int) -> tuple[str, ...]:
+    notes = []
+    if unused := problem.sample.total - 2 * problem.sample.n:
+        notes.append(f"The pairs leave {counted(unused, 'row')} of the data unused.")
+    if repeats:
+        notes.append(
+            f"The data has {counted(repeats, 'repeated row')}. Repeats were kept; a left-out row "
+            "whose copy was trained on looks easier than a new row."
+        )
+    if retrainer.n_one_class:
+        notes.append(
+            f"In {retrainer.n_one_class:,} of {counted(retrainer.n_fits, 'fit')} the training set "
+            "held one class, so the model predicts that class."
+        )
+    return tuple(notes)

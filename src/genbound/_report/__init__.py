@@ -1,0 +1,1 @@
+"""Text, figures and pages. Takes results and computes nothing."""

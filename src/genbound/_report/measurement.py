@@ -1,0 +1,80 @@
+"""What a measurement says, in plain words."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from genbound._report.numbers import counted, describe, nearest, up
+from genbound._report.outline import Entry, Outline, Section
+from genbound._types import Array
+
+if TYPE_CHECKING:
+    from genbound._results.measurement import Measurement
+
+_ARC = "How well the learner's 2ⁿ possible models can follow random signs."
+
+
+def outline(result: Measurement) -> Outline:
+    unit = "error rate" if result.loss == "zero_one" else f"mean {result.loss} loss"
+    return Outline(
+        title="How much this learner overfits",
+        headline=(
+            f"Trained on {counted(result.n, 'row')}, this learner's {unit} is "
+            f"{nearest(result.train_loss, 3)} on those rows and {nearest(result.test_loss, 3)} on "
+            f"rows that it has not seen: a gap of {nearest(result.gap.estimate, 3)}."
+        ),
+        subject=f"{result.learner}; {result.loss} loss; {counted(result.n_fits, 'fit')}.",
+        sections=[_overfitting(result), _complexity(result), _memorised(result)],
+        notes=result.notes,
+    )
+
+
+def most_memorised(result: Measurement, count: int | None = None) -> Array:
+    """Positions of the rows that were used, the most memorised first."""
+    order = np.argsort(-result.memorization, kind="stable")
+    return order[: np.isfinite(result.memorization).sum()][:count]
+
+
+def _overfitting(result: Measurement) -> Section:
+    meaning = (
+        "Test loss less training loss, averaged over the ways to pick one row of each pair. It "
+        "describes these rows, and is no guarantee for any one model."
+    )
+    return Section("Overfitting", [Entry("Gap", describe(result.gap), result.gap.status, meaning)])
+
+
+def _complexity(result: Measurement) -> Section:
+    arc = result.arc
+    meaning = f"{_ARC} Method: {arc.method}."
+    if arc.status == "lower_bound":
+        meaning += (
+            f" The true value may be as high as {up(arc.upper)}, so this can show that a learner"
+            " is complex, never that it is simple."
+        )
+    if arc.status == "estimate":
+        meaning += " The loss has no known range, and a search tends to fall short of the truth."
+    return Section(
+        "Algorithm-dependent Rademacher complexity",
+        [Entry("ARC", describe(arc), arc.status, meaning)],
+        [
+            "The expected gap is at most twice the expected ARC. The ARC of one data set, even an "
+            "exact one, is not a bound on a model's true gap."
+        ],
+    )
+
+
+def _memorised(result: Measurement) -> Section:
+    kind = "exact" if result.gap.status == "exact" else "estimate"
+    entries = [
+        Entry(
+            f"Row {result.row_numbers[row]}",
+            f"{nearest(result.memorization[row], 3)} ({kind})",
+            kind,
+        )
+        for row in most_memorised(result, 5)
+        if result.memorization[row] > 0
+    ]
+    remark = "A row's mean loss when it is left out, less its mean loss when it is trained on."
+    return Section("Most memorised rows", entries, [remark if entries else "None was found."])

@@ -1,0 +1,63 @@
+"""Numbers as text. Printed bounds are rounded outward, so they are still bounds."""
+
+from __future__ import annotations
+
+import decimal
+import math
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from genbound._results.interval import Interval
+
+_DIGITS = 4
+
+
+def _rounded(value: float, rounding: str, digits: int = _DIGITS) -> str:
+    if not math.isfinite(value):
+        return "unknown" if math.isnan(value) else "∞" if value > 0 else "−∞"
+    context = decimal.Context(prec=digits, rounding=rounding)
+    short = context.create_decimal(repr(float(value) + 0.0)).normalize()
+    return f"{short:,f}" if -7 < short.adjusted() < 12 else f"{short:e}"
+
+
+def nearest(value: float, digits: int = _DIGITS) -> str:
+    return _rounded(value, decimal.ROUND_HALF_EVEN, digits)
+
+
+def up(value: float) -> str:
+    return _rounded(value, decimal.ROUND_CEILING)
+
+
+def down(value: float) -> str:
+    return _rounded(value, decimal.ROUND_FLOOR)
+
+
+def confidence(delta: float) -> str:
+    """1 − δ as a percentage that never claims more than it should, such as 100%."""
+    context = decimal.Context(prec=12, rounding=decimal.ROUND_FLOOR)
+    share = context.subtract(decimal.Decimal(1), decimal.Decimal(repr(float(delta))))
+    return f"{(100 * share).normalize():f}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def describe(interval: Interval) -> str:
+    """The value with its kind, in one phrase."""
+    value = nearest(interval.estimate)
+    sure = f"{confidence(interval.delta)} confidence" if interval.delta else "proven"
+    match interval.status:
+        case "exact":
+            return f"{value} (exact)"
+        case "bracketed":
+            ends = f"between {down(interval.lower)} and {up(interval.upper)}"
+            return f"{ends} (bracketed, {sure}; estimate {value})"
+        case "lower_bound":
+            return f"at least {down(interval.lower)} (lower bound, {sure}; best found {value})"
+        case "asymptotic":
+            return f"{value} (asymptotic, not a bound at this size)"
+        case "estimate":
+            error = interval.standard_error
+            spread = "" if math.isnan(error) else f"; standard error {nearest(error, 2)}"
+            return f"about {value} (estimate, not a bound{spread})"

@@ -1,0 +1,56 @@
+"""Results as plain text for a terminal."""
+
+from __future__ import annotations
+
+import textwrap
+import unicodedata
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from genbound._report import measurement
+from genbound._report.outline import Outline
+
+if TYPE_CHECKING:
+    from genbound._results.measurement import Measurement
+
+_WIDTH = 96
+
+
+def measurement_text(result: Measurement) -> str:
+    return render(measurement.outline(result))
+
+
+def render(outline: Outline) -> str:
+    lines = [*_wrap(outline.headline), *_wrap(outline.subject)]
+    for section in outline.sections:
+        lines += ["", section.title]
+        column = max((len(entry.name) for entry in section.entries), default=0) + 4
+        for entry in section.entries:
+            lines += _wrap(entry.value, f"  {entry.name}".ljust(column))
+            lines += _wrap(entry.meaning, " " * column)
+        lines += _paragraphs(section.remarks, "  ")
+    if outline.notes:
+        lines += ["", "Notes", *_paragraphs(outline.notes, "  - ")]
+    return "\n".join(lines)
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a name in a file cannot drive the terminal."""
+    return "".join(
+        ascii(c)[1:-1] if c != "\n" and unicodedata.category(c) in ("Cc", "Cf") else c for c in text
+    )
+
+
+def _paragraphs(texts: Iterable[str], lead: str) -> list[str]:
+    return [line for text in texts for line in _wrap(text, lead)]
+
+
+def _wrap(text: str, lead: str = "") -> list[str]:
+    return textwrap.wrap(
+        printable(text),
+        _WIDTH,
+        initial_indent=printable(lead),
+        subsequent_indent=" " * len(lead),
+        break_on_hyphens=False,
+        break_long_words=False,
+    )

@@ -1,0 +1,70 @@
+"""A number that says what kind of number it is."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from genbound._report.numbers import describe
+from genbound._results.base import Result
+
+Status = Literal["exact", "bracketed", "lower_bound", "estimate", "asymptotic"]
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Interval(Result):
+    """A quantity with what is proven about it.
+
+    Attributes
+    ----------
+    lower, upper
+        The quantity lies between them with probability 1 − `delta`. They are −∞ and +∞ when
+        nothing is proven.
+    estimate, standard_error
+        The best guess and its Monte Carlo error, which is NaN when unknown.
+    delta
+        The chance that either end is wrong; 0 when the ends are certain.
+    method
+        How the number was found.
+    status
+        "exact"; "bracketed", with two proven ends; "lower_bound", whose upper end is only the
+        trivial one; "estimate", which proves nothing; or "asymptotic", which proves nothing at
+        a finite size.
+    """
+
+    lower: float
+    upper: float
+    estimate: float
+    standard_error: float
+    delta: float
+    method: str
+    status: Status
+
+    def __str__(self) -> str:
+        return f"{describe(self)}; {self.method}"
+
+
+def exact(value: float, method: str) -> Interval:
+    value = float(value)
+    return Interval(
+        lower=value,
+        upper=value,
+        estimate=value,
+        standard_error=0.0,
+        delta=0.0,
+        method=method,
+        status="exact",
+    )
+
+
+def unproven(
+    value: float, method: str, standard_error: float = math.nan, status: Status = "estimate"
+) -> Interval:
+    return Interval(
+        lower=-math.inf,
+        upper=math.inf,
+        estimate=float(value),
+        standard_error=float(standard_error),
+        delta=0.0,
+        method=method,
+        status=status,
+    )

@@ -1,0 +1,1 @@
+"""Rows and a learner in, a table of losses out."""

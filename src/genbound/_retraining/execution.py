@@ -1,0 +1,96 @@
+"""Running fits on one core or many, with the same result."""
+
+import functools
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+import joblib
+import sklearn
+from threadpoolctl import ThreadpoolController
+
+from genbound._retraining.fits import Fits, Trainer, concatenate
+from genbound._types import Array, Progress
+
+# Keyed by where it was raised, since a repeated warning often differs in its numbers.
+_Warnings = dict[tuple[str, int], tuple[str, type[Warning]]]
+
+
+class Retrainer:
+    """Runs the fits of one job, counts them, and passes on each of their warnings once."""
+
+    def __init__(
+        self, trainer: Trainer, *, planned: int, n_jobs: int | None, progress: Progress | None
+    ) -> None:
+        if n_jobs is not None and (not isinstance(n_jobs, int) or n_jobs == 0):
+            raise ValueError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
+        self.trainer = trainer
+        self.n_fits = 0
+        self.n_one_class = 0
+        self._planned = planned
+        self._n_jobs = n_jobs
+        self._progress = progress
+        self._warned: set[tuple[str, int]] = set()
+
+    def run(self, masks: Array) -> Fits:
+        size = self.trainer.batch_size
+        config = sklearn.get_config()
+        tasks = (
+            joblib.delayed(_fit_batch)(self.trainer, masks[start : start + size], config)
+            for start in range(0, len(masks), size)
+        )
+        parts = []
+        parallel = joblib.Parallel(n_jobs=self._n_jobs, return_as="generator", mmap_mode="c")
+        for fits, caught in parallel(tasks):
+            parts.append(fits)
+            self._warn_once(caught)
+            self._count(fits)
+        return concatenate(parts)
+
+    def _count(self, fits: Fits) -> None:
+        self.n_fits += len(fits.losses)
+        self.n_one_class += int(fits.one_class.sum())
+        if self._progress:
+            self._progress(self.n_fits, max(self._planned, self.n_fits))
+
+    def _warn_once(self, caught: _Warnings) -> None:
+        for place, (message, category) in caught.items():
+            if place not in self._warned:
+                self._warned.add(place)
+                warnings.warn_explicit(message, category, *place)
+
+
+def _fit_batch(trainer: Trainer, masks: Array, config: dict[str, Any]) -> tuple[Fits, _Warnings]:
+    with sklearn.config_context(**config), one_thread(), _recorded_warnings() as caught:
+        try:
+            return trainer.fit(masks), caught
+        except Exception as error:
+            error.add_note(
+                f"This happened while genbound trained and scored the learner on {masks.shape[1]:,}"
+                " of the rows. The run stops, because dropping a fit would bias every number."
+            )
+            raise
+
+
+@contextmanager
+def _recorded_warnings() -> Iterator[_Warnings]:
+    caught: _Warnings = {}
+    with warnings.catch_warnings(record=True) as records:
+        warnings.simplefilter("always")
+        yield caught
+    for record in records:
+        caught.setdefault((record.filename, record.lineno), (str(record.message), record.category))
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """Threads change the order of sums and of ties, so every fit gets one, whatever n_jobs is."""
+    limits: AbstractContextManager[Any] = _thread_pools(len(sys.modules)).limit(limits=1)
+    return limits
+
+
+@functools.lru_cache(maxsize=1)
+def _thread_pools(_modules_loaded: int) -> Any:
+    # Finding the pools takes milliseconds, and only an import can add one.
+    return ThreadpoolController()

@@ -1,0 +1,206 @@
+"""Losses: the named ones, the user's own, and the checks that keep a bound honest."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from genbound._retraining.learners import Task
+from genbound._retraining.rows import count_rows
+from genbound._types import Array, Rows
+
+LEAST_PROBABILITY = 1e-6
+_RANGES = {
+    "zero_one": (0.0, 1.0),
+    "log": (0.0, -math.log(LEAST_PROBABILITY)),
+    "brier": (0.0, 1.0),
+    "squared": None,
+    "absolute": None,
+}
+_DEFAULTS = {"classification": "zero_one", "regression": "squared"}
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A loss of your own.
+
+    Parameters
+    ----------
+    function
+        `function(model, X, y)` gives one loss per row. A row's loss must not depend on the others.
+    range
+        `(low, high)`, which holds the loss of every model on every possible row. Every loss that
+        is computed is checked against it. Without it, nothing is called a bound.
+    """
+
+    function: Callable[[Any, Any, Any], ArrayLike]
+    range: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise ValueError("Loss needs a function(model, X, y) that gives one loss per row.")
+        if self.range is None:
+            return
+        ends = np.asarray(self.range)
+        numeric = ends.shape == (2,) and ends.dtype.kind in "iuf"
+        if not (numeric and np.isfinite(ends).all() and ends[0] < ends[1]):
+            raise ValueError(
+                f"range must be two finite numbers (low, high) with low < high, not {self.range!r}."
+                " For an unbounded loss, leave it out."
+            )
+        object.__setattr__(self, "range", (float(ends[0]), float(ends[1])))
+
+
+class Scorer:
+    """A loss, tied to the targets of the rows that it will score."""
+
+    def __init__(self, loss: str | Loss | None, task: Task, y: Rows) -> None:
+        self.custom = loss if isinstance(loss, Loss) else None
+        self.name = "custom" if self.custom else _loss_name(loss, task, y)
+        self.range = self.custom.range if self.custom else _RANGES[self.name]
+        self.classes: Any = None  # a pandas Index, for a loss on single labels
+        if self.custom:
+            return
+        self.targets = _as_columns(y)
+        if self.name in ("squared", "absolute"):
+            self.targets = _numbers(self.targets, self.name)
+        elif self.targets.shape[1] == 1:
+            self.codes, classes = pd.factorize(self.targets[:, 0], sort=True)
+            self.classes = pd.Index(classes)
+        elif self.name != "zero_one":
+            raise ValueError(f"The {self.name} loss needs one label per row. Use 'zero_one'.")
+
+    @property
+    def width(self) -> float | None:
+        """b, the length of the range."""
+        return None if self.range is None else self.range[1] - self.range[0]
+
+    def __call__(self, model: Any, X: Rows, y: Rows) -> tuple[Array, Array | None]:
+        """Each row's loss and, for a classifier, the number of its predicted class."""
+        if self.custom:
+            return self.checked(self.custom.function(model, X, y), count_rows(X)), None
+        if self.name in ("log", "brier"):
+            return self.of_probabilities(self._probabilities(model, X))
+        predictions = _as_columns(model.predict(X))
+        if predictions.shape != self.targets.shape:
+            raise ValueError(
+                f"The model's predictions have shape {predictions.shape}, but the targets have "
+                f"{self.targets.shape}. Pass loss=genbound.Loss(...) to score such a model."
+            )
+        if self.name != "zero_one":
+            errors = self.of_residuals(_numbers(predictions, self.name) - self.targets)
+            return self.checked(errors.mean(axis=1), len(errors)), None
+        if pd.isna(predictions).any():
+            raise ValueError("The model predicted NaN, so its loss is unknown. Check the learner.")
+        if self.classes is None:
+            return (predictions != self.targets).any(axis=1).astype(np.uint8), None
+        return self.of_classes(self._class_numbers(predictions[:, 0]))
+
+    def of_classes(self, predicted: Array) -> tuple[Array, Array]:
+        """The 0-1 loss of class numbers, with any number of leading axes."""
+        compact = np.min_scalar_type(-len(self.classes))
+        return (predicted != self.codes).view(np.uint8), predicted.astype(compact, copy=False)
+
+    def of_probabilities(self, probabilities: Array) -> tuple[Array, Array]:
+        """The log or Brier loss of an array (..., rows, classes)."""
+        of_truth = probabilities[..., np.arange(len(self.codes)), self.codes]
+        if self.name == "log":
+            losses = -np.log(np.clip(of_truth, LEAST_PROBABILITY, 1))
+        else:
+            losses = ((probabilities**2).sum(axis=-1) - 2 * of_truth + 1) / 2
+        assert self.range is not None
+        known = probabilities[..., : len(self.classes)]
+        return np.clip(losses, *self.range), self.of_classes(known.argmax(axis=-1))[1]
+
+    def of_residuals(self, residuals: Array) -> Array:
+        return np.square(residuals) if self.name == "squared" else np.abs(residuals)
+
+    def checked(self, values: ArrayLike, rows: int) -> Array:
+        losses = np.asarray(values, dtype=float)
+        if losses.shape not in ((rows,), (rows, 1)):
+            raise ValueError(
+                f"The loss must give one number per row, {rows:,} in all, but gave shape "
+                f"{losses.shape}. Return the losses without averaging them."
+            )
+        return check_losses(losses.ravel(), self.range)
+
+    def _class_numbers(self, labels: ArrayLike) -> Array:
+        """−1 stands for a label that no row has."""
+        labels = np.asarray(labels)
+        if {labels.dtype.kind, self.classes.dtype.kind} & {"b"}:
+            # pandas keeps True apart from 1, which a model may predict for it.
+            numbers = {label: number for number, label in enumerate(self.classes)}
+            return np.array([numbers.get(label, -1) for label in labels.tolist()])
+        return np.asarray(self.classes.get_indexer(labels))
+
+    def _probabilities(self, model: Any, X: Rows) -> Array:
+        """One column per class of these rows, then one for each class that only the model knows."""
+        if not hasattr(model, "predict_proba"):
+            raise ValueError(
+                f"The {self.name} loss needs predict_proba, which this model lacks. Use the "
+                "zero_one loss, or wrap the learner in CalibratedClassifierCV."
+            )
+        given = np.asarray(model.predict_proba(X), dtype=float)
+        columns = self._class_numbers(getattr(model, "classes_", self.classes))
+        if given.shape != (len(self.codes), len(columns)):
+            raise ValueError(
+                f"predict_proba gave shape {given.shape} for {len(columns)} classes. Give the "
+                "model a classes_ attribute that names its columns."
+            )
+        if not ((given >= -1e-6).all() and np.allclose(given.sum(axis=1), 1, atol=1e-3)):
+            raise ValueError(
+                "predict_proba gave NaN or numbers that are not probabilities, so the loss is "
+                "unknown. Check the learner, or use the zero_one loss."
+            )
+        aligned = np.zeros((len(given), len(self.classes)))
+        aligned[:, columns[columns >= 0]] = given[:, columns >= 0]
+        return np.hstack([aligned, given[:, columns < 0]])
+
+
+def check_losses(losses: Array, loss_range: tuple[float, float] | None) -> Array:
+    low, high = float(losses.min()), float(losses.max())
+    if not (math.isfinite(low) and math.isfinite(high)):
+        raise ValueError(
+            "A loss is NaN or infinite. Make the loss finite on every row, by clipping if need be."
+        )
+    if loss_range is not None and (low < loss_range[0] or high > loss_range[1]):
+        raise ValueError(
+            f"A loss of {low if low < loss_range[0] else high!r} lies outside the declared range "
+            f"{loss_range}. Clip the loss or widen the range."
+        )
+    return losses
+
+
+def _loss_name(loss: object, task: Task, y: Rows) -> str:
+    choices = (
+        f"Pass loss= one of {', '.join(map(repr, _RANGES))}, or genbound.Loss(function, range)."
+    )
+    if loss is None and task not in _DEFAULTS:
+        raise ValueError(f"Only classifiers and regressors have a default loss. {choices}")
+    name = _DEFAULTS[task] if loss is None else loss
+    if not isinstance(name, str) or name not in _RANGES:
+        raise ValueError(f"{loss!r} is not a loss. {choices}")
+    if y is None:
+        raise ValueError(f"The {name} loss needs targets. Pass y, or loss=genbound.Loss(...).")
+    if task == "regression" and _RANGES[name] is not None:
+        raise ValueError(f"The {name} loss is for classifiers. Use 'squared' or 'absolute'.")
+    return name
+
+
+def _as_columns(values: Rows) -> Array:
+    array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+    return array.reshape(len(array), -1)
+
+
+def _numbers(values: Array, name: str) -> Array:
+    try:
+        return values.astype(float)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"The {name} loss needs numbers, but the target holds labels. Use a classifier with "
+            "the zero_one loss."
+        ) from None
