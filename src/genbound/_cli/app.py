@@ -1,0 +1,56 @@
+"""The `genbound` command. Heavy imports wait inside each command, so that --help is quick."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+from genbound._cli.measure import measure
+from genbound._report.text import printable
+from genbound._version import __version__
+
+app = App(
+    name="genbound",
+    help="How far a learner's training error can be from its true error.",
+    version=__version__,
+    default_parameter=Parameter(negative=()),
+)
+app.command(measure)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
+            command(*bound.args, **bound.kwargs)
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        _fail("Interrupted.", 130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except CycloptsError as error:
+        _fail(f"Error: {error}", 2)
+    except Exception as error:
+        if os.environ.get("GENBOUND_TRACEBACK"):
+            raise
+        # A learner can raise anything, and its kind of error is part of the message.
+        kind = "" if isinstance(error, ValueError | OSError) else f"{type(error).__name__}: "
+        _fail("\n".join([f"Error: {kind}{error}", *getattr(error, "__notes__", [])]), 1)
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(printable(f"Warning: {message}"), file=sys.stderr)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(printable(message), file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,69 @@
+"""The `measure` command."""
+
+import dataclasses
+from pathlib import Path
+
+import genbound
+from genbound._cli.options import Model, Output, Reading
+
+# Below this many losses, starting workers takes longer than they save.
+_WORTH_WORKERS = 2_000_000
+
+
+def measure(
+    data: Path | None = None,
+    /,
+    *,
+    target: str | None = None,
+    n: int | None = None,
+    max_fits: int = 2000,
+    delta: float = 0.05,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    model: Model = Model(),
+    reading: Reading = Reading(),
+    output: Output = Output(),
+) -> None:
+    """How much does this learner overfit this data, and on which rows?
+
+    Parameters
+    ----------
+    data
+        A CSV, TSV, gzip, xlsx or Parquet file. Without one, scikit-learn's breast cancer data.
+    target
+        The column to predict.
+    n
+        Rows in each training set; at most half of the data, which is the default.
+    max_fits
+        The most trainings to run.
+    delta
+        The chance that an interval misses.
+    seed
+        One seed gives one result.
+    n_jobs
+        Workers; by default every core for a large job. The result does not depend on it.
+    """
+    from genbound._cli.datasets import load_dataset
+    from genbound._cli.models import build_learner
+    from genbound._cli.output import learner_output_to_stderr, progress_bar, show
+
+    dataset = load_dataset(data, target, reading)
+    if n_jobs is None and max_fits * (len(dataset.X) if n is None else 2 * n) > _WORTH_WORKERS:
+        n_jobs = -1
+    with learner_output_to_stderr(), progress_bar("Training") as progress:
+        result = genbound.measure(
+            build_learner(model, dataset.X, dataset.y),
+            dataset.X,
+            dataset.y,
+            loss=model.loss,
+            n=n,
+            max_fits=max_fits,
+            delta=delta,
+            random_state=seed,
+            n_jobs=n_jobs,
+            progress=progress,
+        )
+    result = dataclasses.replace(
+        result, row_numbers=dataset.X.index.to_numpy(), notes=(*dataset.notes, *result.notes)
+    )
+    show(result, output)

@@ -1,0 +1,139 @@
+"""The learner that --model and --param describe."""
+
+import ast
+import importlib
+import inspect
+import os
+import sys
+from typing import Any
+
+import pandas as pd
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+
+from genbound._cli.options import Model
+
+# The module, its classifier, its regressor, and settings of our own.
+_PRESETS: dict[str, tuple[str, str | None, str | None, dict[str, Any]]] = {
+    "tree": ("sklearn.tree", "DecisionTreeClassifier", "DecisionTreeRegressor", {}),
+    "forest": ("sklearn.ensemble", "RandomForestClassifier", "RandomForestRegressor", {}),
+    "boosting": (
+        "sklearn.ensemble",
+        "HistGradientBoostingClassifier",
+        "HistGradientBoostingRegressor",
+        # Its stratified validation split fails on a rare class.
+        {"early_stopping": False},
+    ),
+    "knn": ("sklearn.neighbors", "KNeighborsClassifier", "KNeighborsRegressor", {}),
+    "logistic": ("sklearn.linear_model", "LogisticRegression", None, {"max_iter": 1000}),
+    "ridge": ("sklearn.linear_model", "RidgeClassifier", "Ridge", {}),
+    "svm": ("sklearn.svm", "SVC", "SVR", {}),
+    "mlp": ("sklearn.neural_network", "MLPClassifier", "MLPRegressor", {}),
+}
+_SPLITS_ON_THRESHOLDS = {"tree", "forest", "boosting"}
+_NEEDS_SCALED_TARGET = {"svm", "mlp"}
+_MOST_CLASSES = 20
+_MOST_LEVELS = 50
+
+
+def build_learner(choice: Model, X: pd.DataFrame, y: pd.Series | None) -> Any:
+    settings = dict(map(_setting, choice.param))
+    if ":" in choice.model:
+        return _imported(choice.model, settings)
+    name = choice.model.lower()
+    if name not in _PRESETS:
+        raise ValueError(
+            f"--model {choice.model!r} is neither a preset ({', '.join(_PRESETS)}) nor an import "
+            "path such as sklearn.tree:DecisionTreeClassifier."
+        )
+    module, classifier, regressor, defaults = _PRESETS[name]
+    classify = _is_classification(choice, y)
+    class_name = classifier if classify else regressor
+    if class_name is None:
+        wanted, other = ("numbers", "regression") if classify else ("classes", "classification")
+        raise ValueError(
+            f"The {name} preset predicts {wanted}, and this target does not look like that. "
+            f"Choose another --model, or pass --task {other}."
+        )
+    model = _configured(getattr(importlib.import_module(module), class_name)(**defaults), settings)
+    if not classify and name in _NEEDS_SCALED_TARGET:
+        model = TransformedTargetRegressor(model, transformer=StandardScaler())
+    steps = _preparation(X, for_thresholds=name in _SPLITS_ON_THRESHOLDS)
+    return make_pipeline(*steps, model) if steps else model
+
+
+def _is_classification(choice: Model, y: pd.Series | None) -> bool:
+    if choice.task:
+        return choice.task == "classification"
+    if choice.loss:
+        return choice.loss not in ("squared", "absolute")
+    if y is None or y.dtype.kind == "f":
+        return False
+    # Ridge is first of all a regressor, so to it a score from 1 to 10 is a number.
+    most = 2 if choice.model.lower() == "ridge" else _MOST_CLASSES
+    return bool(y.dtype == object or y.nunique() <= most)
+
+
+def _preparation(X: pd.DataFrame, *, for_thresholds: bool) -> list[Any]:
+    """Steps that go inside the pipeline, so that they learn from training rows alone."""
+    text = [name for name, dtype in X.dtypes.items() if dtype == "object"]
+    numbers = [name for name, dtype in X.dtypes.items() if dtype != "object"]
+    steps: list[Any] = [] if for_thresholds else [StandardScaler()]
+    if X[numbers].isna().any(axis=None):
+        steps.insert(0, SimpleImputer(strategy="median", keep_empty_features=True))
+    if not text:
+        return steps
+    if for_thresholds:
+        encoder = OrdinalEncoder(
+            handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2
+        )
+    else:
+        encoder = OneHotEncoder(
+            handle_unknown="ignore", max_categories=_MOST_LEVELS, sparse_output=False
+        )
+    numeric = make_pipeline(*steps) if steps else "passthrough"
+    return [ColumnTransformer([("numbers", numeric, numbers), ("text", encoder, text)])]
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not (key and equals):
+        raise ValueError(f"--param takes KEY=VALUE, such as max_depth=3, not {text!r}.")
+    literal = value.capitalize() if value.lower() in ("true", "false", "none") else value
+    try:
+        return key, ast.literal_eval(literal)
+    except (ValueError, SyntaxError):
+        return key, value
+
+
+def _configured(model: Any, settings: dict[str, Any]) -> Any:
+    known = model.get_params()
+    for key in settings.keys() - known.keys():
+        names = ", ".join(model.get_params(deep=isinstance(model, Pipeline)))
+        raise ValueError(f"--param: {type(model).__name__} has no {key!r}. It has {names}.")
+    return model.set_params(**settings)
+
+
+def _imported(path: str, settings: dict[str, Any]) -> Any:
+    """A class or a function that builds the learner, an estimator, or train(X, y, seed)."""
+    module, _, attribute = path.partition(":")
+    # An installed command does not look in the working folder, where the user's module is.
+    sys.path.insert(0, os.getcwd())
+    try:
+        found = getattr(importlib.import_module(module.removesuffix(".py")), attribute)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"--model {path!r} cannot be imported: {error}.") from None
+    if hasattr(found, "get_params") and not isinstance(found, type):
+        return _configured(found, settings)
+    if not callable(found):
+        raise ValueError(f"--model {path!r} is not an estimator, a class or a function.")
+    signature = inspect.signature(found)
+    try:
+        signature.bind(**settings)
+    except TypeError as error:
+        if inspect.isfunction(found) and len(signature.parameters) == 3 and not settings:
+            return found
+        raise ValueError(f"--param does not fit {path}: {error}.") from None
+    return found(**settings)

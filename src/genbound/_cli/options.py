@@ -1,0 +1,64 @@
+"""Groups of flags that several commands share."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
+
+
+@Parameter(name="*", group="Reading the file")
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """
+    Parameters
+    ----------
+    drop
+        A column to leave out. Repeat the flag for more.
+    text
+        A column to take as categories although it holds numbers. Repeat the flag for more.
+    decimal
+        The decimal mark, where the file leaves it in doubt.
+    """
+
+    drop: Repeated = ()
+    text: Repeated = ()
+    decimal: Literal["point", "comma"] | None = None
+
+
+@Parameter(name="*", group="Learner")
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    """
+    Parameters
+    ----------
+    model
+        A preset (tree, forest, boosting, knn, logistic, ridge, svm, mlp), which imputes, encodes
+        and scales for itself, or an import path such as sklearn.tree:DecisionTreeClassifier,
+        which is used as it is.
+    param
+        KEY=VALUE for the model, such as max_depth=3. Repeat the flag for more.
+    task
+        By default, text or at most 20 different whole numbers make a target a class.
+    loss
+        By default zero_one for classes and squared for numbers.
+    """
+
+    model: str = "tree"
+    param: Repeated = ()
+    task: Literal["classification", "regression"] | None = None
+    loss: Literal["zero_one", "log", "brier", "squared", "absolute"] | None = None
+
+
+@Parameter(name="*", group="Output")
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    """
+    Parameters
+    ----------
+    json
+        Print the result as JSON, and nothing else, on standard output.
+    """
+
+    json: Annotated[bool, Parameter(show_default=False)] = False

@@ -1,0 +1,51 @@
+"""What a command writes: the result on standard output, and all else on standard error."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn
+from rich.progress import Progress as Bar
+
+from genbound._cli.options import Output
+from genbound._types import Progress
+
+
+def show(result: Any, output: Output) -> None:
+    print(json.dumps(result.to_dict(), allow_nan=False) if output.json else result)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Progress]:
+    columns = (*Bar.get_default_columns(), MofNCompleteColumn())
+    bar = Bar(*columns, console=Console(stderr=True), redirect_stdout=False)
+    task = bar.add_task(label, total=None)
+
+    def update(done: int, planned: int) -> None:
+        bar.update(task, completed=done, total=planned)
+        if not bar.live.is_started:  # a refusal before the first fit shows no bar
+            bar.start()
+
+    try:
+        yield update
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+@contextmanager
+def learner_output_to_stderr() -> Iterator[None]:
+    """Keep a verbose learner out of the result, also when it prints from C or from a worker."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)

@@ -1,0 +1,47 @@
+import json
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from genbound._cli.app import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=40,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+class Command:
+    """Runs `genbound` in this process."""
+
+    def __init__(self, capture):
+        self.capture = capture
+
+    def text(self, *arguments):
+        main([str(argument) for argument in arguments])
+        return self.capture.readouterr().out
+
+    def json(self, *arguments):
+        def refuse(constant):
+            raise AssertionError(f"{constant} is not strict JSON")
+
+        return json.loads(self.text(*arguments, "--json"), parse_constant=refuse)
+
+    def error(self, *arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        captured = self.capture.readouterr()
+        assert stop.value.code != 0
+        assert captured.out == ""
+        assert "Traceback" not in captured.err
+        return captured.err
+
+
+@pytest.fixture
+def command(capfd):
+    return Command(capfd)

@@ -1,0 +1,78 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+
+@pytest.fixture
+def birds(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"mass": rng.normal(size=40).round(2), "island": rng.choice(list("abc"), 40)}
+    )
+    frame["kind"] = np.where(frame["mass"] > 0, "big", "small")
+    frame["wing"] = (3 * frame["mass"] + rng.normal(size=40)).round(2)
+    frame.loc[3, "island"] = frame.loc[5, "mass"] = None
+    frame.to_csv(tmp_path / "birds.csv", index=False)
+    return tmp_path / "birds.csv"
+
+
+def test_help_does_not_import_scikit_learn():
+    script = (
+        "import sys; from genbound._cli.app import main; main(['measure', '--help']);"
+        "sys.exit(any(name in sys.modules for name in ['sklearn', 'numba', 'pandas']))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, encoding="utf-8")
+    assert done.returncode == 0
+    assert "--max-fits" in done.stdout
+
+
+def test_without_a_file_it_measures_breast_cancer(command):
+    result = command.json("measure", "--max-fits", 10)
+    assert (result["schema_version"], result["n"], result["n_fits"]) == (1, 284, 10)
+    assert result["memorization"].count(None) >= 1
+
+
+@pytest.mark.parametrize(
+    "preset", ["tree", "forest", "boosting", "knn", "logistic", "ridge", "svm", "mlp"]
+)
+def test_presets_cope_with_text_and_missing_cells(command, birds, preset):
+    options = ("--model", preset, "--max-fits", 4)
+    assert command.json("measure", birds, "--target", "kind", *options)["loss"] == "zero_one"
+    if preset != "logistic":
+        assert command.json("measure", birds, "--target", "wing", *options)["loss"] == "squared"
+
+
+def test_an_import_path_takes_parameters(command):
+    model = ("--model", "sklearn.tree:DecisionTreeClassifier", "--param", "max_depth=1")
+    result = command.json("measure", *model, "--param", "criterion=entropy", "--n", 4)
+    assert "criterion='entropy', max_depth=1" in result["learner"]
+
+
+def test_a_noisy_learner_from_the_working_folder_keeps_json_clean(command, tmp_path, monkeypatch):
+    source = "from sklearn.svm import SVC\ndef build(C): print('hi'); return SVC(C=C, verbose=1)"
+    (tmp_path / "my_models.py").write_text(source)
+    monkeypatch.chdir(tmp_path)
+    result = command.json("measure", "--model", "my_models:build", "--param", "C=3", "--n", 4)
+    assert "C=3" in result["learner"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--target", "knid"], "Did you mean 'kind'?"),
+        ([], "--target"),
+        (["--target", "island"], "first in row 5"),
+        (["--target", "kind", "--model", "oak"], "neither a preset"),
+        (["--target", "kind", "--model", "nowhere:thing"], "cannot be imported"),
+        (["--target", "kind", "--param", "depth=3"], "has no 'depth'"),
+        (["--target", "kind", "--param", "max_depth=-3"], "max_depth"),
+        (["--target", "wing", "--model", "logistic"], "predicts classes"),
+        (["--target", "kind", "--delta", "2"], "delta"),
+        (["--target", "kind", "--n", "many"], "--n"),
+    ],
+)
+def test_mistakes_get_one_message(command, birds, options, cause):
+    assert cause in command.error("measure", birds, *options)
