@@ -2,7 +2,10 @@
 
 import itertools
 
+import networkx
 import numpy as np
+import scipy.sparse
+from scipy.optimize import LinearConstraint, milp
 from scipy.stats import binom
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_diabetes
@@ -53,3 +56,29 @@ def diabetes(n):
 def allowed_failures(trials, delta, false_alarm=1e-3):
     """A valid bound fails more often than this with probability at most `false_alarm`."""
     return int(binom.isf(false_alarm, trials, delta))
+
+
+def cantor(stage):
+    """The end points of the intervals of that stage."""
+    left = np.zeros(1)
+    for level in range(1, stage + 1):
+        left = np.r_[left, left + 2 * 3.0**-level]
+    return np.r_[left, left + 3.0**-stage]
+
+
+def plain_set_cover(members, **options):
+    """The fewest rows that have a 1 in every column between them."""
+    constraint = LinearConstraint(scipy.sparse.csr_array(members, dtype=float).T, lb=1)
+    ones = np.ones(members.shape[0])
+    return round(
+        milp(ones, constraints=constraint, integrality=1, bounds=(0, 1), options=options).fun
+    )
+
+
+def plain_cover_size(adjacent, **options):
+    """The fewest cliques that cover a graph, from all maximal cliques."""
+    graph = networkx.from_scipy_sparse_array(scipy.sparse.csr_array(adjacent))
+    cliques = list(networkx.find_cliques(graph))
+    starts = np.cumsum([0, *map(len, cliques)])
+    members = scipy.sparse.csr_array((np.ones(starts[-1]), np.concatenate(cliques), starts))
+    return plain_set_cover(members, **options)

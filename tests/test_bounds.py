@@ -72,3 +72,23 @@ def test_printed_bounds_are_rounded_outward():
     assert (numbers.down(-0.123401), numbers.up(0.5)) == ("-0.1235", "0.5")
     assert (numbers.confidence(0.05), numbers.confidence(1e-6)) == ("95%", "99.9999%")
     assert numbers.confidence(1e-30) != "100%"
+
+
+@given(st.integers(1, 10**12), amounts, amounts, sizes, amounts)
+def test_section_4_1(count, scale, lipschitz, n, b):
+    given = {"cover_size": count, "lipschitz": lipschitz, "n": n, "loss_range": b}
+    spread, root = mp.mpf(lipschitz) * scale, b * mp.sqrt(mp.log(count) / n)
+    assert_just_above(bounds.covering_arc(radius=scale, **given), spread + root / mp.sqrt(2))
+    assert_just_above(bounds.covering_arc(radius=scale, sharp=False, **given), spread + root)
+    assert_just_above(
+        bounds.dimension_arc(covering_diameter=scale, **given), spread / 2 + root / mp.sqrt(2)
+    )
+    assert_just_above(
+        bounds.dimension_arc(covering_diameter=scale, sharp=False, **given), spread + root
+    )
+    assert_just_above(
+        bounds.trivial_arc(count=count, n=n, loss_range=b), b * mp.sqrt(mp.log(2 * count) / n)
+    )
+    rate = b * mp.sqrt(scale * mp.log(n) / n)
+    assert_just_above(bounds.asymptotic_arc(dimension=scale, n=n, loss_range=b), rate / mp.sqrt(2))
+    assert_just_above(bounds.asymptotic_gap(dimension=scale, n=n, loss_range=b), rate * mp.sqrt(2))

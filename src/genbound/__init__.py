@@ -7,28 +7,35 @@ from genbound._version import __version__ as __version__
 
 if _TYPE_CHECKING:
     from genbound import bounds as bounds
+    from genbound import geometry as geometry
     from genbound._complexity.rademacher import rademacher as rademacher
-    from genbound._measure import loss_table as loss_table
-    from genbound._measure import measure as measure
+    from genbound._geometry.dimension import finite_dimension as finite_dimension
+    from genbound._results.comparison import Comparison as Comparison
+    from genbound._results.dimension import Dimension as Dimension
     from genbound._results.interval import Interval as Interval
     from genbound._results.measurement import Measurement as Measurement
     from genbound._retraining.losses import Loss as Loss
+    from genbound._workflows.measure import loss_table as loss_table
+    from genbound._workflows.measure import measure as measure
 
 # Names load on first use, so that `genbound --help` does not wait for scikit-learn.
 _HOMES = {
+    "Comparison": "_results.comparison",
+    "Dimension": "_results.dimension",
     "Interval": "_results.interval",
     "Loss": "_retraining.losses",
     "Measurement": "_results.measurement",
-    "loss_table": "_measure",
-    "measure": "_measure",
+    "finite_dimension": "_geometry.dimension",
+    "loss_table": "_workflows.measure",
+    "measure": "_workflows.measure",
     "rademacher": "_complexity.rademacher",
 }
-__all__ = ["bounds", *_HOMES]
+__all__ = ["bounds", "geometry", *_HOMES]
 
 
 def __getattr__(name: str) -> object:
-    if name == "bounds":
-        return _import_module("genbound.bounds")
+    if name in ("bounds", "geometry"):
+        return _import_module(f"genbound.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'genbound' has no attribute {name!r}")
     return getattr(_import_module(f"genbound.{_HOMES[name]}"), name)

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
+from genbound._cli.dimension import dimension
 from genbound._cli.measure import measure
 from genbound._report.text import printable
 from genbound._version import __version__
@@ -20,6 +21,7 @@ app = App(
     default_parameter=Parameter(negative=()),
 )
 app.command(measure)
+app.command(dimension)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -5,8 +5,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from genbound._arrays import distinct_rows
 from genbound._checks import check_delta
-from genbound._complexity.signs import distinct_rows, every_mask, sampling_margin, standard_error
+from genbound._complexity.signs import every_mask, sampling_margin, standard_error
 from genbound._random import random_signs, stream
 from genbound._results.interval import Interval, exact
 from genbound._types import Array

@@ -24,11 +24,3 @@ def every_mask(n: int) -> Array:
     """All 2ⁿ boolean vectors, as rows."""
     codes = np.arange(2**n, dtype="<u4").view(np.uint8).reshape(-1, 4)
     return np.unpackbits(codes, axis=1, count=n, bitorder="little").view(np.bool_)
-
-
-def distinct_rows(table: Array) -> tuple[Array, Array]:
-    """The first position of each distinct row, and each row's place among those."""
-    table = np.ascontiguousarray(table + 0.0 if table.dtype.kind == "f" else table)  # −0 is 0
-    as_bytes = table.view(np.dtype((np.void, table.shape[1] * table.itemsize))).ravel()
-    _, first, place = np.unique(as_bytes, return_index=True, return_inverse=True)
-    return first, place

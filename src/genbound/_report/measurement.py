@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from genbound._report import dimension
 from genbound._report.numbers import counted, describe, nearest, up
-from genbound._report.outline import Entry, Outline, Section
+from genbound._report.outline import Entry, Outline, Section, comparison_entry
 from genbound._types import Array
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def outline(result: Measurement) -> Outline:
             f"rows that it has not seen: a gap of {nearest(result.gap.estimate, 3)}."
         ),
         subject=f"{result.learner}; {result.loss} loss; {counted(result.n_fits, 'fit')}.",
-        sections=[_overfitting(result), _complexity(result), _memorised(result)],
+        sections=[_overfitting(result), _complexity(result), _memorised(result), _geometry(result)],
         notes=result.notes,
     )
 
@@ -78,3 +79,24 @@ def _memorised(result: Measurement) -> Section:
     ]
     remark = "A row's mean loss when it is left out, less its mean loss when it is trained on."
     return Section("Most memorised rows", entries, [remark if entries else "None was found."])
+
+
+def _geometry(result: Measurement) -> Section:
+    found = result.dimension
+    space = "parameters" if result.space == "parameters" else "loss vectors"
+    models = f"the {space} of {counted(found.n_points, 'model')}, {found.n_distinct:,} distinct"
+    if result.n < 64 and found.n_points == 2**result.n:
+        kind = "exact" if found.exact else "bracketed"
+        entry = Entry("Dimension", dimension.value(found), kind, f"Of {models}: all of Θ̂.")
+        remarks = []
+    else:
+        ends = dict.fromkeys([nearest(found.lower, 3), nearest(found.upper, 3)])
+        entry = Entry("Dimension", f"{' to '.join(ends)} (estimate)", "estimate", f"Of {models}.")
+        remarks = [
+            "A formula that is fed a sample of the 2ⁿ models can fall far below the true ARC."
+        ]
+    ceiling = result.loss_range and (result.loss_range[1] - result.loss_range[0]) / 2
+    entries = [entry, *(comparison_entry(row, ceiling) for row in result.comparisons)]
+    return Section(
+        "Geometry of the models, and what the paper's formulas give for ARC", entries, remarks
+    )

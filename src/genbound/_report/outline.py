@@ -1,7 +1,21 @@
 """What a report says, apart from how a terminal or a page shows it."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from genbound._report.numbers import nearest, up
+
+if TYPE_CHECKING:
+    from genbound._results.comparison import Comparison
+
+_NOT_BOUNDS = {
+    "estimate": "estimate, not a bound",
+    "asymptotic": "asymptotic, not a bound",
+    "unmet": "not a bound: its conditions do not hold",
+}
 
 
 @dataclass(frozen=True)
@@ -26,3 +40,14 @@ class Outline:
     subject: str
     sections: Sequence[Section]
     notes: Sequence[str] = ()
+
+
+def comparison_entry(row: Comparison, ceiling: float | None = None) -> Entry:
+    """A bound at or above the ceiling says nothing new."""
+    if not row.is_bound:
+        return Entry(
+            row.name, f"{nearest(row.value)} ({_NOT_BOUNDS[row.status]})", row.status, row.note
+        )
+    kind = "vacuous" if ceiling is not None and row.value >= ceiling else "bound"
+    label = "bound, but vacuous" if kind == "vacuous" else "bound"
+    return Entry(row.name, f"at most {up(row.value)} ({label})", kind, row.note)

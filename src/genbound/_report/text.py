@@ -1,23 +1,12 @@
 """Results as plain text for a terminal."""
 
-from __future__ import annotations
-
 import textwrap
 import unicodedata
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-from genbound._report import measurement
 from genbound._report.outline import Outline
 
-if TYPE_CHECKING:
-    from genbound._results.measurement import Measurement
-
 _WIDTH = 96
-
-
-def measurement_text(result: Measurement) -> str:
-    return render(measurement.outline(result))
 
 
 def render(outline: Outline) -> str:

@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from genbound._report.outline import Outline
+from genbound._report.text import render
+
 SCHEMA_VERSION = 1
 # Field metadata for what has no plain-data form, such as a model.
 NOT_DATA = {"data": False}
@@ -19,6 +22,16 @@ class Result:
 
     def __repr__(self) -> str:
         return str(self)
+
+
+class Report(Result):
+    """A result with enough to say for a report of its own."""
+
+    def _outline(self) -> Outline:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return render(self._outline())
 
 
 def plain(value: Any) -> Any:

@@ -1,15 +1,19 @@
 """The result of `measure`."""
 
 from dataclasses import dataclass
+from typing import Literal
 
-from genbound._report.text import measurement_text
-from genbound._results.base import Result
+from genbound._report import measurement
+from genbound._report.outline import Outline
+from genbound._results.base import Report
+from genbound._results.comparison import Comparison
+from genbound._results.dimension import Dimension
 from genbound._results.interval import Interval
 from genbound._types import Array
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class Measurement(Result):
+class Measurement(Report):
     """How much a learner overfits one supersample. It bounds no single model's true error.
 
     Attributes
@@ -25,6 +29,11 @@ class Measurement(Result):
     memorization
         For each input row, its mean loss when left out less its mean loss when trained on. NaN
         for a row that was not used.
+    dimension, space
+        The geometry of the trained models, as "parameters" or as "losses" on S₊ under the mean
+        absolute difference. Unless every mask was trained, it is a sample's and only an estimate.
+    comparisons
+        What the paper's inequalities give for this ARC. Only those with `is_bound` are bounds.
     row_numbers
         Each input row's position from 0, or its row number in the file that the command read.
     mask_train_loss, mask_test_loss
@@ -44,6 +53,9 @@ class Measurement(Result):
     train_loss: float
     test_loss: float
     memorization: Array
+    dimension: Dimension
+    space: Literal["parameters", "losses"]
+    comparisons: tuple[Comparison, ...]
     row_numbers: Array
     mask_train_loss: Array
     mask_test_loss: Array
@@ -55,5 +67,5 @@ class Measurement(Result):
     n_one_class_fits: int
     notes: tuple[str, ...]
 
-    def __str__(self) -> str:
-        return measurement_text(self)
+    def _outline(self) -> Outline:
+        return measurement.outline(self)

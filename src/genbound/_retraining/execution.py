@@ -1,5 +1,6 @@
 """Running fits on one core or many, with the same result."""
 
+import dataclasses
 import functools
 import sys
 import warnings
@@ -14,6 +15,8 @@ from threadpoolctl import ThreadpoolController
 from genbound._retraining.fits import Fits, Trainer, concatenate
 from genbound._types import Array, Progress
 
+_MOST_PARAMETERS = 2**25
+_FEWEST_MODELS = 4
 # Keyed by where it was raised, since a repeated warning often differs in its numbers.
 _Warnings = dict[tuple[str, int], tuple[str, type[Warning]]]
 
@@ -44,10 +47,18 @@ class Retrainer:
         parts = []
         parallel = joblib.Parallel(n_jobs=self._n_jobs, return_as="generator", mmap_mode="c")
         for fits, caught in parallel(tasks):
-            parts.append(fits)
+            parts.append(self._within_memory(fits))
             self._warn_once(caught)
             self._count(fits)
         return concatenate(parts)
+
+    def _within_memory(self, fits: Fits) -> Fits:
+        """Keep the parameters of the first models only; geometry needs no more."""
+        if fits.parameters is None:
+            return fits
+        size = fits.parameters.shape[1]
+        room = max(_MOST_PARAMETERS // size, _FEWEST_MODELS) - self.n_fits
+        return dataclasses.replace(fits, parameters=fits.parameters[: max(room, 0)].copy())
 
     def _count(self, fits: Fits) -> None:
         self.n_fits += len(fits.losses)

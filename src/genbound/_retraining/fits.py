@@ -1,11 +1,12 @@
 """What is kept of trained models, and the plain way to get it: one fit for each mask."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from genbound._retraining.learners import ConstantClassifier, Learner
 from genbound._retraining.losses import Scorer
@@ -21,6 +22,7 @@ class Fits:
     losses: Array  # on all 2n rows
     one_class: Array  # whether the training set held a single class
     predictions: Array | None = None  # class numbers on all 2n rows
+    parameters: Array | None = None  # may stop before the last mask, to save memory
 
     def arrays(self) -> dict[str, Array]:
         named = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -53,6 +55,7 @@ class Problem:
     learner: Learner
     scorer: Scorer
     sample: Supersample
+    parameters: Callable[[Any], ArrayLike] | None = None
     batch_size = 1
 
     def fit(self, masks: Array) -> Fits:
@@ -65,8 +68,15 @@ class Problem:
         # Copies, because a step such as StandardScaler(copy=False) writes to what it is given.
         every_row = np.arange(2 * self.sample.n)
         losses, predictions = self.scorer(model, take(X, every_row), take(y, every_row))
+        one_class = isinstance(model, ConstantClassifier)
+        point = None
+        if self.parameters is not None and not one_class:
+            point = np.asarray(self.parameters(model)).reshape(1, -1)
+            if point.dtype.kind not in "biuf" or not point.size or not np.isfinite(point).all():
+                raise ValueError("parameters(model) must give an array of finite numbers.")
         return Fits(
             losses=losses[None],
-            one_class=np.array([isinstance(model, ConstantClassifier)]),
+            one_class=np.array([one_class]),
             predictions=None if predictions is None else predictions[None],
+            parameters=point,
         )

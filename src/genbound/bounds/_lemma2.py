@@ -33,14 +33,6 @@ def gap_from_arc(
     ----------
     worst_case_arc
         An upper bound on ARC that holds for every supersample. A measured ARC is not one.
-    n
-        Training rows.
-    delta
-        The chance that the bound fails.
-    loss_range
-        The length of the interval that holds the loss.
-    sharp
-        Use (5*), which is less than half of (5).
     """
     arc = check_number("worst_case_arc", worst_case_arc)
     term = deviation(n, delta, loss_range)
@@ -62,12 +54,6 @@ def supersample_gap(
         An upper bound on the Rademacher complexity of all 2ⁿ models on S₊.
     arc_minus
         The same on S₋.
-    n
-        Training rows.
-    delta
-        The chance that the bound fails.
-    loss_range
-        The length of the interval that holds the loss.
     """
     both = check_number("arc_plus", arc_plus) + check_number("arc_minus", arc_minus)
     return round_up(both + 3 * deviation(n, delta, loss_range))
@@ -80,10 +66,6 @@ def massart_arc(*, count: int, n: int, loss_range: float = 1.0) -> float:
     ----------
     count
         Distinct loss vectors among all 2ⁿ models, not only among sampled ones.
-    n
-        Training rows.
-    loss_range
-        The length of the interval that holds the loss.
     """
     return massart(math.log(check_count("count", count)), n, loss_range)
 

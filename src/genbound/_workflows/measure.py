@@ -1,11 +1,13 @@
 """Measure a learner by retraining it on the masks of one supersample."""
 
+import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from genbound._checks import check_count, check_delta
+from genbound._checks import check_count, check_delta, check_number
 from genbound._complexity import gap
 from genbound._complexity.rademacher import rademacher
 from genbound._complexity.search import search, sign_pairs
@@ -19,9 +21,11 @@ from genbound._retraining.execution import Retrainer, one_thread
 from genbound._retraining.fits import Fits, Problem
 from genbound._retraining.learners import as_learner
 from genbound._retraining.losses import Loss, Scorer
-from genbound._retraining.rows import count_repeats
+from genbound._retraining.parameters import has_known_lipschitz, linear_lipschitz, linear_parameters
+from genbound._retraining.rows import count_repeats, take
 from genbound._retraining.supersample import check_masks, draw_supersample
 from genbound._types import Array, Progress, Rows
+from genbound._workflows.model_geometry import ModelGeometry, model_geometry
 
 _MOST_LOSSES = 2**29
 _LEAST_FITS = 4
@@ -41,6 +45,8 @@ def measure(
     delta: float = 0.05,
     random_state: int = 0,
     n_jobs: int | None = None,
+    parameters: Callable[[Any], ArrayLike] | None = None,
+    lipschitz: float | None = None,
     progress: Progress | None = None,
 ) -> Measurement:
     """How much a learner overfits this data, its ARC, and which rows it memorises.
@@ -72,11 +78,16 @@ def measure(
         The seed of the pairs, the masks, the signs and every estimator that has none.
     n_jobs
         Workers, as in joblib. The result does not depend on it.
+    parameters, lipschitz
+        A function from a trained model to its parameters, and how fast any row's loss can change
+        with them in Euclidean distance. Both are known for scikit-learn's plain linear models.
+        Otherwise the geometry is that of the loss vectors.
     progress
         Called with the number of fits done and the number planned.
     """
     check_delta(delta)
     problem = _problem(learner, X, y, loss, n, shuffle, random_state)
+    problem = _with_parameters(problem, parameters, lipschitz)
     n, width = problem.sample.n, problem.scorer.width
     complete = n < check_count("max_fits", max_fits).bit_length()
     planned = 2**n if complete else check_count("max_fits", max_fits, _LEAST_FITS)
@@ -90,6 +101,7 @@ def measure(
             arc = rademacher(fits.losses[:, n:], delta=delta, random_state=random_state)
         else:
             masks, fits, arc = _sample_and_search(retrainer, problem, max_fits, delta)
+        geometry = _geometry(problem, fits, lipschitz, complete)
 
     train, test = gap.train_and_test_loss(fits.losses, masks)
     shown = stream(random_state, "shown").permutation(len(masks))[:_SHOWN_MASKS]
@@ -102,6 +114,9 @@ def measure(
         train_loss=float(train.mean()),
         test_loss=float(test.mean()),
         memorization=problem.sample.per_input_row(gap.memorization(fits.losses, masks)),
+        dimension=geometry.dimension,
+        space=geometry.space,
+        comparisons=geometry.comparisons,
         row_numbers=np.arange(problem.sample.total),
         mask_train_loss=train[shown],
         mask_test_loss=test[shown],
@@ -111,7 +126,7 @@ def measure(
         random_state=int(random_state),
         n_repeated_rows=repeats,
         n_one_class_fits=retrainer.n_one_class,
-        notes=_notes(problem, retrainer, repeats),
+        notes=(*_notes(problem, retrainer, repeats), *geometry.notes),
     )
 
 
@@ -145,6 +160,35 @@ def _problem(
     algorithm = as_learner(learner, check_seed(seed))
     sample = draw_supersample(X, y, n, shuffle, seed)
     return Problem(algorithm, Scorer(loss, algorithm.task, sample.y), sample)
+
+
+def _with_parameters(
+    problem: Problem, parameters: Callable[[Any], ArrayLike] | None, lipschitz: float | None
+) -> Problem:
+    if lipschitz is not None:
+        check_number("lipschitz", lipschitz)
+        if parameters is None:
+            raise ValueError(
+                "lipschitz needs parameters=, a function from a model to its parameters."
+            )
+    if parameters is None and has_known_lipschitz(
+        problem.learner.template, problem.scorer.name, problem.sample.y
+    ):
+        parameters = linear_parameters
+    return dataclasses.replace(problem, parameters=parameters)
+
+
+def _geometry(
+    problem: Problem, fits: Fits, lipschitz: float | None, complete: bool
+) -> ModelGeometry:
+    n = problem.sample.n
+    losses = fits.losses[:, n:]
+    if problem.parameters is linear_parameters:
+        rows = take(problem.sample.X, np.arange(n, 2 * n))
+        lipschitz = linear_lipschitz(problem.learner.template, problem.scorer.name, rows, losses)
+    return model_geometry(
+        losses, fits.parameters, lipschitz, problem.scorer.width, complete=complete
+    )
 
 
 def _check_size(fits: int, n: int, name: str) -> None:

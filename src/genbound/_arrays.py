@@ -1,0 +1,24 @@
+"""Array operations that several layers need."""
+
+import numpy as np
+
+from genbound._types import Array
+
+
+def distinct_rows(table: Array) -> tuple[Array, Array]:
+    """The first position of each distinct row, and each row's place among those.
+
+    The distinct rows come in an order that depends on their contents alone.
+    """
+    table = np.add(table, table.dtype.type(0), order="C")  # a copy in which −0 is 0
+    rows = table.view(np.dtype((np.void, table.shape[1] * table.itemsize))).ravel()
+    order = np.argsort(rows, kind="stable")
+    # In blocks, where np.unique would hold two more copies of the table.
+    is_new = np.ones(len(rows), bool)
+    block = max(1, 2**24 // rows.itemsize)
+    for start in range(1, len(rows), block):
+        run = rows[order[start - 1 : start + block]]
+        is_new[start : start + block] = run[1:] != run[:-1]
+    place = np.empty(len(rows), np.intp)
+    place[order] = np.cumsum(is_new) - 1
+    return order[is_new], place

@@ -1,0 +1,89 @@
+"""The `dimension` command."""
+
+import dataclasses
+from pathlib import Path
+from typing import Literal
+
+import genbound
+from genbound._cli.options import Output, Reading
+from genbound._types import Array
+
+
+def dimension(
+    points: Path,
+    /,
+    *,
+    metric: Literal["euclidean", "manhattan", "chebyshev", "hamming", "precomputed"] = "euclidean",
+    time_limit: float = 10.0,
+    target: str | None = None,
+    reading: Reading = Reading(),
+    output: Output = Output(),
+) -> None:
+    """What is the finite Minkowski dimension of this set of points?
+
+    Parameters
+    ----------
+    points
+        A table (CSV, TSV, gzip, xlsx, Parquet) or a .npy file, with one row per point.
+    metric
+        With precomputed, the file is a square matrix of distances. Only hamming accepts text.
+    time_limit
+        Seconds after which the search stops with a bracket.
+    target
+        A column of labels, which is left out.
+    """
+    from genbound._cli.output import show
+
+    if target is not None:
+        reading = dataclasses.replace(reading, drop=(*reading.drop, target))
+    if points.suffix.lower() == ".npy":
+        result = genbound.finite_dimension(
+            _read_array(points, reading), metric=metric, time_limit=time_limit
+        )
+    else:
+        table, row_numbers, notes = _read_points(points, reading, metric)
+        result = genbound.finite_dimension(table, metric=metric, time_limit=time_limit)
+        result = dataclasses.replace(result, row_numbers=row_numbers, notes=notes)
+    show(result, output)
+
+
+def _read_array(path: Path, reading: Reading) -> Array:
+    import numpy as np
+
+    from genbound._cli.tables import check_file
+
+    check_file(path)
+    if reading != Reading():
+        raise ValueError("A .npy file has no named columns. Leave out --drop, --text and --target.")
+    try:
+        return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+    except (ValueError, EOFError):
+        raise ValueError(
+            f"{path} is not a .npy array of numbers. Save it with numpy.save."
+        ) from None
+
+
+def _read_points(path: Path, reading: Reading, metric: str) -> tuple[Array, Array, tuple[str, ...]]:
+    from genbound._cli.datasets import load_dataset
+
+    dataset = load_dataset(path, None, reading, supervised=False)
+    frame = dataset.X
+    if metric == "precomputed" and frame.shape[1] == len(frame) + 1:
+        frame = frame.iloc[:, 1:]  # the names of the rows
+    for name, column in frame.items():
+        if column.isna().any():
+            raise ValueError(
+                f"Column {name!r} is empty or NaN in row {column.isna().idxmax()}. Fill in that "
+                "cell, remove the row, or leave the column out with --drop."
+            )
+        if column.dtype == object:
+            if metric != "hamming":
+                raise ValueError(
+                    f"Column {name!r} holds text, such as {column.iloc[0]!r}. Leave it out with "
+                    "--drop, or use --metric hamming."
+                )
+            frame[name] = column.factorize(sort=True)[0]
+    names = f"{frame.columns[0]!r}" + (f" to {frame.columns[-1]!r}" if frame.shape[1] > 1 else "")
+    used = f"The coordinates are the {frame.shape[1]:,} columns {names}."
+    notes = () if metric == "precomputed" else (*dataset.notes, used)
+    return frame.to_numpy(), frame.index.to_numpy(), notes

@@ -1,0 +1,1 @@
+"""Points in, numbers out: diameters, covers, dimension and Steiner points."""

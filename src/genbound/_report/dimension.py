@@ -1,0 +1,91 @@
+"""What a dimension says, in plain words."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from genbound._report.numbers import counted, describe, down, nearest, up
+from genbound._report.outline import Entry, Outline, Section
+
+if TYPE_CHECKING:
+    from genbound._results.dimension import Dimension
+
+_PROOFS = {"dual": "the linear relaxation's dual", "solver": "an exact search"}
+
+
+def outline(result: Dimension) -> Outline:
+    kind = "exact" if result.exact else "bracketed"
+    sizes = result.cover_size_lower, result.cover_size_upper
+    parts = [
+        Entry("Dimension", value(result), kind, "ln T / ln(Δ/∇), for this very set of points."),
+        Entry(
+            "T",
+            cover_size(*sizes, result.lower_proof, len(result.packing)),
+            kind,
+            "The fewest sets, none wider than ∇, that cover all points.",
+        ),
+        Entry(
+            "∇",
+            nearest(result.covering_diameter, 6),
+            "",
+            "The largest distance from a point to its nearest neighbour.",
+        ),
+        Entry("Δ", nearest(result.diameter, 6), "", "The largest distance between two points."),
+    ]
+    if not math.isnan(result.slope.estimate):
+        meaning = (
+            "The slope of ln Cov against ln(1/ε). It estimates the classical dimension of whatever "
+            "the points were drawn from, which the finite dimension does not."
+        )
+        parts.append(Entry("Slope", describe(result.slope), "estimate", meaning))
+    return Outline(
+        title="Finite Minkowski dimension",
+        headline=f"The finite Minkowski dimension of these points is {value(result)}.",
+        subject=f"{counted(result.n_distinct, 'distinct point')}; {result.metric} distances.",
+        sections=[Section("The dimension and its parts", parts)],
+        notes=[*result.notes, *_remarks(result)],
+    )
+
+
+def value(result: Dimension) -> str:
+    if result.focal:
+        return "∞ (exact: the set is focal)"
+    if result.exact:
+        return f"{nearest(result.upper)} (exact)"
+    return f"between {down(result.lower)} and {up(result.upper)} (bracketed, proven)"
+
+
+def cover_size(lower: int, upper: int, proof: str, packed: int) -> str:
+    reason = _PROOFS.get(proof, f"a packing of {counted(packed, 'point')}")
+    if lower == upper:
+        return f"{upper:,} (exact; no fewer, by {reason})"
+    return f"between {lower:,} and {upper:,} (the lower end by {reason})"
+
+
+def _remarks(result: Dimension) -> list[str]:
+    remarks = []
+    if repeats := result.n_points - result.n_distinct:
+        remarks.append(
+            f"A set has no repeats, so {counted(repeats, 'repeated point')} did not count."
+        )
+    if result.focal:
+        remarks.append("Some point is as far from all others as any two points are apart: ∇ = Δ.")
+    if len(rows := result.outliers):
+        numbers = ", ".join(
+            map(str, rows if result.row_numbers is None else result.row_numbers[rows])
+        )
+        who = (
+            f"One point sets ∇: row {numbers} is"
+            if len(rows) == 1
+            else f"A few points set ∇: rows {numbers} are"
+        )
+        remarks.append(
+            f"{who} over twice as isolated as all others. The dimension then says more about that "
+            "than about the rest; compute it without the outliers too."
+        )
+    if not result.exact:
+        remarks.append(
+            "The search stopped at its limit. A longer time limit may narrow the bracket."
+        )
+    return remarks

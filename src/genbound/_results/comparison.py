@@ -1,0 +1,31 @@
+"""One of several numbers that stand side by side."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A formula's value for the case at hand.
+
+    Attributes
+    ----------
+    name, value, note
+        Which formula, what it gives, and what else a reader should know.
+    quantity
+        What it speaks of: "arc", "gap" or "risk".
+    status
+        "bound"; "estimate"; "asymptotic"; or "unmet" where the formula's conditions do not hold.
+    is_bound
+        Whether the status is "bound".
+    """
+
+    name: str
+    quantity: Literal["arc", "gap", "risk"]
+    value: float
+    status: Literal["bound", "estimate", "asymptotic", "unmet"]
+    note: str = ""
+    is_bound: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "is_bound", self.status == "bound")

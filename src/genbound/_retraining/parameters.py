@@ -1,0 +1,42 @@
+"""The parameters of a model as a point, and how fast the loss can change with them."""
+
+import math
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from sklearn import linear_model
+from sklearn.utils.extmath import row_norms
+
+from genbound._types import Array, Rows
+
+# Exact types, whose predictions are known to be x·coef_ + intercept_.
+_LINEAR_REGRESSORS = (
+    linear_model.LinearRegression,
+    linear_model.Ridge,
+    linear_model.Lasso,
+    linear_model.ElasticNet,
+    linear_model.HuberRegressor,
+    linear_model.SGDRegressor,
+)
+
+
+def has_known_lipschitz(estimator: Any, loss: str, y: Rows) -> bool:
+    if type(estimator) in _LINEAR_REGRESSORS:
+        return loss in ("squared", "absolute") and np.ndim(y) == 1
+    is_logistic = type(estimator) is linear_model.LogisticRegression
+    return is_logistic and loss in ("log", "brier") and len(np.unique(y)) == 2
+
+
+def linear_parameters(model: Any) -> Array:
+    return np.append(model.coef_, model.intercept_)
+
+
+def linear_lipschitz(estimator: Any, loss: str, X: Rows, losses: Array) -> float:
+    """A constant that holds between any two of the models whose losses on X are given."""
+    rows = X.tocsr().astype(float) if scipy.sparse.issparse(X) else np.asarray(X, dtype=float)
+    norms = np.sqrt(row_norms(rows, squared=True) + estimator.fit_intercept)
+    # The slopes in the score: |r² − s²| ≤ 2·max(|r|, |s|)·|r − s|, and 2p²(1 − p) ≤ 8/27.
+    slopes = {"absolute": 1.0, "log": 1.0, "brier": 8 / 27}
+    slope = 2 * np.sqrt(losses.max(axis=0)) if loss == "squared" else slopes[loss]
+    return math.nextafter(float((slope * norms).max()), math.inf)

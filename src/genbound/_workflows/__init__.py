@@ -1,0 +1,1 @@
+"""The workflows: thin, and readable from top to bottom."""

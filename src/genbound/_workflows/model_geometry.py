@@ -1,0 +1,105 @@
+"""The geometry of the trained models: of their parameters if known, otherwise of their losses."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from genbound._arrays import distinct_rows
+from genbound._geometry.arc_bounds import LossOnSpace, arc_comparisons
+from genbound._geometry.dimension import dimension_of
+from genbound._geometry.effort import Effort
+from genbound._geometry.inputs import as_space
+from genbound._geometry.traversal import traverse
+from genbound._results.comparison import Comparison
+from genbound._results.dimension import Dimension
+from genbound._types import Array
+
+# Models² × coordinates, which keeps the geometry cheaper than the training.
+_WORK_ON_ALL = 2**32
+_WORK_ON_SAMPLE = 2**30
+_MOST_MODELS = 2**14
+_MOST_SAMPLED = 1000
+
+
+@dataclass(frozen=True)
+class ModelGeometry:
+    dimension: Dimension
+    space: Literal["parameters", "losses"]
+    comparisons: tuple[Comparison, ...]
+    notes: tuple[str, ...]
+
+
+def model_geometry(
+    losses: Array,
+    parameters: Array | None,
+    lipschitz: float | None,
+    loss_range: float | None,
+    *,
+    complete: bool,
+) -> ModelGeometry:
+    """`losses` are on S₊, for all masks or uniformly drawn ones. `parameters` may stop early."""
+    n = losses.shape[1]
+    ranges = losses.max(axis=0).astype(float) - losses.min(axis=0)
+    # A complete table shows its own range, and only differences within a row matter.
+    width = float(ranges.max()) if complete or loss_range is None else loss_range
+    notes = []
+    if parameters is not None:
+        points = _Points(parameters, "euclidean", complete and len(parameters) == len(losses))
+        if lipschitz is None:
+            notes.append("No Lipschitz constant is known, so bounds from geometry use the losses.")
+        elif _contradicts(parameters, losses, lipschitz):
+            notes.append(
+                f"Between some models the loss changes faster than a Lipschitz constant of "
+                f"{lipschitz:.4g} allows, so bounds from geometry use the losses instead."
+            )
+        else:
+            comparisons = points.comparisons(LossOnSpace(n, lipschitz, width))
+            return ModelGeometry(points.dimension, "parameters", comparisons, points.notes)
+    # Under the mean absolute difference, the mean loss is 1-Lipschitz.
+    vectors = _Points(
+        losses[:, ranges > 0] if ranges.any() else losses[:, :1], "manhattan", complete, n
+    )
+    comparisons = vectors.comparisons(LossOnSpace(n, 1.0, width, rowwise=False))
+    if parameters is None:
+        return ModelGeometry(vectors.dimension, "losses", comparisons, vectors.notes)
+    return ModelGeometry(points.dimension, "parameters", comparisons, (*notes, *vectors.notes))
+
+
+class _Points:
+    """The models as points: all of them if that is affordable, otherwise a sample."""
+
+    def __init__(self, table: Array, metric: str, complete: bool, divisor: int = 1) -> None:
+        coordinates = table.shape[1] / (8 if metric == "euclidean" else 1)
+        most = min(_MOST_MODELS, int((_WORK_ON_ALL / coordinates) ** 0.5))
+        self.complete = complete and len(distinct_rows(table)[0]) <= most
+        self.notes: tuple[str, ...] = ()
+        if not self.complete:
+            count = int(np.clip((_WORK_ON_SAMPLE / coordinates) ** 0.5, 64, _MOST_SAMPLED))
+            # Leading rows of a complete table share most of their bits, so those are shuffled.
+            order = np.random.default_rng(0).permutation(len(table)) if complete else slice(None)
+            table = table[np.arange(len(table))[order][:count]]
+        if complete and not self.complete:
+            self.notes = (f"Θ̂ has over {most:,} distinct models, so its geometry is a sample's.",)
+        self.space = as_space(table / float(divisor), metric)
+        self.traversal = traverse(self.space)
+        self.dimension = dimension_of(self.space, self.traversal, Effort())
+
+    def comparisons(self, loss: LossOnSpace) -> tuple[Comparison, ...]:
+        return arc_comparisons(
+            self.space, self.traversal, self.dimension, loss, complete=self.complete
+        )
+
+
+def _contradicts(parameters: Array, losses: Array, lipschitz: float) -> bool:
+    """Test the constant between each of some models and all the others."""
+    losses = losses[: len(parameters)].astype(float, copy=False)
+    slack = 1e-9 * float(np.abs(losses).max())
+    tries = max(1, 2**26 // (losses.size + parameters.size))
+    return any(
+        (
+            np.abs(losses - losses[model]).max(axis=1)
+            > lipschitz * np.linalg.norm(parameters - parameters[model], axis=1) + slack
+        ).any()
+        for model in range(0, len(parameters), -(-len(parameters) // tries))
+    )
