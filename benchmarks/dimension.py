@@ -113,7 +113,10 @@ def fractals(_):
             ours = gb.finite_dimension(points, time_limit=30)
             finite = f"{ours.upper:.3f}" if ours.exact else f"{ours.lower:.3f} to {ours.upper:.3f}"
             theirs = []
-            for estimator in (skdim.id.TwoNN(), skdim.id.PH(random_state=0)):
+            for estimator in (
+                skdim.id.TwoNN(),
+                skdim.id.PH(nsteps=10, subsamples=2, random_state=0),
+            ):
                 try:
                     theirs.append(f"{estimator.fit(points).dimension_:.3g}")
                 except ValueError:

@@ -1,22 +1,7 @@
 import subprocess
 import sys
 
-import numpy as np
-import pandas as pd
 import pytest
-
-
-@pytest.fixture
-def birds(tmp_path):
-    rng = np.random.default_rng(0)
-    frame = pd.DataFrame(
-        {"mass": rng.normal(size=40).round(2), "island": rng.choice(list("abc"), 40)}
-    )
-    frame["kind"] = np.where(frame["mass"] > 0, "big", "small")
-    frame["wing"] = (3 * frame["mass"] + rng.normal(size=40)).round(2)
-    frame.loc[3, "island"] = frame.loc[5, "mass"] = None
-    frame.to_csv(tmp_path / "birds.csv", index=False)
-    return tmp_path / "birds.csv"
 
 
 def test_help_does_not_import_scikit_learn():

@@ -222,7 +222,8 @@ def test_theorem_17_holds_for_some_sequences_only():
 
 def test_the_slope_estimates_the_classical_dimension():
     square = gb.finite_dimension(np.random.default_rng(0).random((4000, 2)), time_limit=0).slope
-    assert (square.status, square.estimate) == ("estimate", pytest.approx(2, abs=0.25))
+    assert square.status == "estimate"
+    assert 1.6 < square.estimate < 2  # the edges, which need extra balls, bias it down
     assert gb.finite_dimension(cantor(10)).slope.estimate == pytest.approx(math.log(2, 3), abs=0.05)
 
 
@@ -273,3 +274,16 @@ def test_the_command_reads_arrays_and_refuses_text(command, tmp_path):
     assert "'kind' holds text" in command.error("dimension", path)
     assert command.json("dimension", path, "--drop", "kind")["cover_size_upper"] == 2
     assert command.json("dimension", path, "--metric", "hamming")["focal"]
+
+
+@pytest.mark.parametrize("shift", [0, 17 * 10**14, 2**62])
+def test_whole_numbers_are_exact_wherever_they_lie(shift):
+    points = np.array([0, 10**6, 10**6 + 1, 5 * 10**6, 6 * 10**6]) + shift
+    assert gb.finite_dimension(points).cover_size_upper == 3
+
+
+def test_repeats_that_rounding_has_parted_are_pointed_out():
+    assert (
+        "2 points have a neighbour within" in gb.finite_dimension([0.1 + 0.2, 0.3, 1, 2]).notes[0]
+    )
+    assert gb.finite_dimension([0.3, 0.3, 1, 2]).notes == ()

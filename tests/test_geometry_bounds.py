@@ -196,3 +196,14 @@ def test_a_users_own_parameters_and_a_false_constant():
     assert (true.space, true.notes) == ("parameters", ())
     assert "changes faster" in false.notes[0]
     assert all(row.value >= false.arc.upper for row in false.comparisons if row.is_bound)
+
+
+def test_a_greedy_start_leaves_no_point_out():
+    chain = np.array([[0, 0], [10, 0], [19, 0], [19, 9], [19, 10], [28, 0], [36, 0], [37, 0]])
+    cover = gb.geometry.covering_number(np.r_[chain, chain + 100], 10)
+    assert (cover.lower, cover.upper) == (6, 6)
+
+
+def test_distances_that_underflow_are_refused():
+    with pytest.raises(ValueError, match="floating point"):
+        gb.geometry.covering_number([0, 1, 2, 3, 1e170], 0.1)

@@ -13,6 +13,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import BaggingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold
@@ -268,3 +269,21 @@ def test_a_repeated_warning_appears_once(n_jobs):
     with pytest.warns(UserWarning, match="residual") as caught:
         gb.measure(train, X4, Y4, loss=constant_loss(0), n_jobs=n_jobs)
     assert len(caught) == 1
+
+
+def test_a_users_loss_sees_every_class_column_of_a_one_class_model():
+    X, y = np.arange(8.0)[:, None], np.array([0, 1, 0, 1, 1, 0, 1, 0])
+    brier = gb.Loss(lambda model, X, y: (model.predict_proba(X)[:, 1] - y) ** 2, (0, 1))
+    ours, named = (gb.measure(TREE, X, y, loss=loss, shuffle=False) for loss in (brier, "brier"))
+    assert ours.n_one_class_fits == 2
+    assert ours.gap.estimate == named.gap.estimate
+    frozen = FrozenEstimator(LogisticRegression().fit(X, y))
+    assert gb.measure(frozen, X, y, shuffle=False).arc.upper == 0
+
+
+def test_the_search_does_not_depend_on_the_targets_unit():
+    X, y = diabetes(30)
+    small, large = (
+        gb.measure(Ridge(), X, y * unit, max_fits=200, fast=False) for unit in (1, 2.0**80)
+    )
+    assert large.arc.estimate == pytest.approx(small.arc.estimate * 2.0**160)

@@ -87,3 +87,8 @@ def test_the_full_cube_has_complexity_one_half():
 def test_bad_tables_are_refused(table, cause):
     with pytest.raises(ValueError, match=cause):
         gb.rademacher(table)
+
+
+def test_extreme_magnitudes_stay_exact():
+    assert gb.rademacher([[2**60], [2**60 + 100]]).upper == 50
+    assert gb.rademacher([[0.0] * 16, [1e305] * 16]).upper == pytest.approx(6435 / 65536 * 1e305)

@@ -9,22 +9,42 @@ if _TYPE_CHECKING:
     from genbound import bounds as bounds
     from genbound import geometry as geometry
     from genbound._complexity.rademacher import rademacher as rademacher
+    from genbound._estimators.pick_to_learn import PickToLearn as PickToLearn
+    from genbound._estimators.regions import BoundingBox as BoundingBox
+    from genbound._estimators.regions import MinimaxTube as MinimaxTube
+    from genbound._estimators.scheme import CompressionScheme as CompressionScheme
+    from genbound._estimators.sgd import ProjectedSGDClassifier as ProjectedSGDClassifier
+    from genbound._estimators.sgd import ProjectedSGDRegressor as ProjectedSGDRegressor
+    from genbound._estimators.stump import DecisionStump as DecisionStump
     from genbound._geometry.dimension import finite_dimension as finite_dimension
+    from genbound._results.certificate import Assumption as Assumption
+    from genbound._results.certificate import Certificate as Certificate
     from genbound._results.comparison import Comparison as Comparison
     from genbound._results.dimension import Dimension as Dimension
     from genbound._results.interval import Interval as Interval
     from genbound._results.measurement import Measurement as Measurement
     from genbound._retraining.losses import Loss as Loss
+    from genbound._workflows.certify import certify as certify
     from genbound._workflows.measure import loss_table as loss_table
     from genbound._workflows.measure import measure as measure
 
 # Names load on first use, so that `genbound --help` does not wait for scikit-learn.
 _HOMES = {
+    "Assumption": "_results.certificate",
+    "BoundingBox": "_estimators.regions",
+    "Certificate": "_results.certificate",
     "Comparison": "_results.comparison",
+    "CompressionScheme": "_estimators.scheme",
+    "DecisionStump": "_estimators.stump",
     "Dimension": "_results.dimension",
     "Interval": "_results.interval",
     "Loss": "_retraining.losses",
     "Measurement": "_results.measurement",
+    "MinimaxTube": "_estimators.regions",
+    "PickToLearn": "_estimators.pick_to_learn",
+    "ProjectedSGDClassifier": "_estimators.sgd",
+    "ProjectedSGDRegressor": "_estimators.sgd",
+    "certify": "_workflows.certify",
     "finite_dimension": "_geometry.dimension",
     "loss_table": "_workflows.measure",
     "measure": "_workflows.measure",

@@ -1,6 +1,7 @@
 """Checks on numeric arguments. Each error names the argument to change."""
 
 import math
+from collections.abc import Iterable
 from numbers import Integral, Real
 
 
@@ -31,3 +32,14 @@ def check_number(name: str, value: object, *, positive: bool = False) -> float:
         span = "above 0" if positive else "of at least 0"
         raise ValueError(f"{name} must be a finite number {span}, not {value!r}.")
     return number
+
+
+def check_range(name: str, value: object) -> tuple[float, float]:
+    match list(value) if isinstance(value, Iterable) else None:
+        case [Real() as first, Real() as second] if (
+            -math.inf < float(first) < float(second) < math.inf
+        ):
+            return float(first), float(second)
+    raise ValueError(
+        f"{name} must be two finite numbers (low, high) with low < high, not {value!r}."
+    )

@@ -9,6 +9,8 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
+from genbound._cli import bound
+from genbound._cli.certify import certify
 from genbound._cli.dimension import dimension
 from genbound._cli.measure import measure
 from genbound._report.text import printable
@@ -21,18 +23,23 @@ app = App(
     default_parameter=Parameter(negative=()),
 )
 app.command(measure)
+app.command(certify)
 app.command(dimension)
+app.command(bound.app)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments[:1] == ["bound"]:  # an inequality may be spelled as it is in Python
+        arguments[1:2] = [name.replace("_", "-") for name in arguments[1:2]]
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
-            command(*bound.args, **bound.kwargs)
+            command, parsed, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
+            command(*parsed.args, **parsed.kwargs)
             sys.stdout.flush()
     except KeyboardInterrupt:
         _fail("Interrupted.", 130)

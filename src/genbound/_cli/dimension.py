@@ -43,7 +43,7 @@ def dimension(
     else:
         table, row_numbers, notes = _read_points(points, reading, metric)
         result = genbound.finite_dimension(table, metric=metric, time_limit=time_limit)
-        result = dataclasses.replace(result, row_numbers=row_numbers, notes=notes)
+        result = dataclasses.replace(result, row_numbers=row_numbers, notes=(*notes, *result.notes))
     show(result, output)
 
 

@@ -47,12 +47,15 @@ def measure(
     from genbound._cli.models import build_learner
     from genbound._cli.output import learner_output_to_stderr, progress_bar, show
 
-    dataset = load_dataset(data, target, reading)
+    name, *others = model.model or ["tree"]
+    if others:
+        raise ValueError("measure takes one --model.")
+    dataset = load_dataset(data, target, reading, supervised=target is not None or name != "box")
     if n_jobs is None and max_fits * (len(dataset.X) if n is None else 2 * n) > _WORTH_WORKERS:
         n_jobs = -1
     with learner_output_to_stderr(), progress_bar("Training") as progress:
         result = genbound.measure(
-            build_learner(model, dataset.X, dataset.y),
+            build_learner(name, model, dataset),
             dataset.X,
             dataset.y,
             loss=model.loss,

@@ -13,6 +13,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
+from genbound._cli.datasets import Dataset
 from genbound._cli.options import Model
 
 # The module, its classifier, its regressor, and settings of our own.
@@ -31,57 +32,65 @@ _PRESETS: dict[str, tuple[str, str | None, str | None, dict[str, Any]]] = {
     "ridge": ("sklearn.linear_model", "RidgeClassifier", "Ridge", {}),
     "svm": ("sklearn.svm", "SVC", "SVR", {}),
     "mlp": ("sklearn.neural_network", "MLPClassifier", "MLPRegressor", {}),
+    "sgd": ("genbound", "ProjectedSGDClassifier", "ProjectedSGDRegressor", {}),
+    "stump": ("genbound", "DecisionStump", None, {}),
+    "tube": ("genbound", None, "MinimaxTube", {}),
+    "box": ("genbound", "BoundingBox", "BoundingBox", {}),
 }
-_SPLITS_ON_THRESHOLDS = {"tree", "forest", "boosting"}
+_SPLITS_ON_THRESHOLDS = {"tree", "forest", "boosting", "stump"}
 _NEEDS_SCALED_TARGET = {"svm", "mlp"}
 _MOST_CLASSES = 20
 _MOST_LEVELS = 50
 
 
-def build_learner(choice: Model, X: pd.DataFrame, y: pd.Series | None) -> Any:
+def build_learner(wanted: str, choice: Model, data: Dataset, *, for_new_rows: bool = False) -> Any:
+    """A model `for_new_rows` imputes even if no cell is missing here."""
     settings = dict(map(_setting, choice.param))
-    if ":" in choice.model:
-        return _imported(choice.model, settings)
-    name = choice.model.lower()
+    if ":" in wanted:
+        return _imported(wanted, settings)
+    name = wanted.lower()
     if name not in _PRESETS:
         raise ValueError(
-            f"--model {choice.model!r} is neither a preset ({', '.join(_PRESETS)}) nor an import "
+            f"--model {wanted!r} is neither a preset ({', '.join(_PRESETS)}) nor an import "
             "path such as sklearn.tree:DecisionTreeClassifier."
         )
     module, classifier, regressor, defaults = _PRESETS[name]
-    classify = _is_classification(choice, y)
+    classify = _is_classification(name, choice, data.y)
     class_name = classifier if classify else regressor
     if class_name is None:
-        wanted, other = ("numbers", "regression") if classify else ("classes", "classification")
+        kind, other = ("numbers", "regression") if classify else ("classes", "classification")
         raise ValueError(
-            f"The {name} preset predicts {wanted}, and this target does not look like that. "
+            f"The {name} preset predicts {kind}, and this target does not look like that. "
             f"Choose another --model, or pass --task {other}."
         )
     model = _configured(getattr(importlib.import_module(module), class_name)(**defaults), settings)
     if not classify and name in _NEEDS_SCALED_TARGET:
         model = TransformedTargetRegressor(model, transformer=StandardScaler())
-    steps = _preparation(X, for_thresholds=name in _SPLITS_ON_THRESHOLDS)
+    # A box is a promise about the columns as they are.
+    steps = (
+        [] if name == "box" else _preparation(data.X, name in _SPLITS_ON_THRESHOLDS, for_new_rows)
+    )
     return make_pipeline(*steps, model) if steps else model
 
 
-def _is_classification(choice: Model, y: pd.Series | None) -> bool:
+def _is_classification(name: str, choice: Model, y: pd.Series | None) -> bool:
     if choice.task:
         return choice.task == "classification"
     if choice.loss:
         return choice.loss not in ("squared", "absolute")
     if y is None or y.dtype.kind == "f":
         return False
-    # Ridge is first of all a regressor, so to it a score from 1 to 10 is a number.
-    most = 2 if choice.model.lower() == "ridge" else _MOST_CLASSES
+    # These are first of all regressors, so to them a score from 1 to 10 is a number.
+    most = {"ridge": 2, "sgd": 2, "tube": 0}.get(name, _MOST_CLASSES)
     return bool(y.dtype == object or y.nunique() <= most)
 
 
-def _preparation(X: pd.DataFrame, *, for_thresholds: bool) -> list[Any]:
+def _preparation(X: pd.DataFrame, for_thresholds: bool, always_impute: bool) -> list[Any]:
     """Steps that go inside the pipeline, so that they learn from training rows alone."""
     text = [name for name, dtype in X.dtypes.items() if dtype == "object"]
     numbers = [name for name, dtype in X.dtypes.items() if dtype != "object"]
     steps: list[Any] = [] if for_thresholds else [StandardScaler()]
-    if X[numbers].isna().any(axis=None):
+    if always_impute or X[numbers].isna().any(axis=None):
         steps.insert(0, SimpleImputer(strategy="median", keep_empty_features=True))
     if not text:
         return steps

@@ -34,9 +34,9 @@ class Model:
     Parameters
     ----------
     model
-        A preset (tree, forest, boosting, knn, logistic, ridge, svm, mlp), which imputes, encodes
-        and scales for itself, or an import path such as sklearn.tree:DecisionTreeClassifier,
-        which is used as it is.
+        A preset, which imputes, encodes and scales for itself: tree (the default), forest,
+        boosting, knn, logistic, ridge, svm, mlp, sgd, stump, tube or box. Or an import path such
+        as sklearn.tree:DecisionTreeClassifier, which is used as it is.
     param
         KEY=VALUE for the model, such as max_depth=3. Repeat the flag for more.
     task
@@ -45,7 +45,7 @@ class Model:
         By default zero_one for classes and squared for numbers.
     """
 
-    model: str = "tree"
+    model: Repeated = ()
     param: Repeated = ()
     task: Literal["classification", "regression"] | None = None
     loss: Literal["zero_one", "log", "brier", "squared", "absolute"] | None = None

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
@@ -12,7 +13,19 @@ from rich.progress import MofNCompleteColumn
 from rich.progress import Progress as Bar
 
 from genbound._cli.options import Output
+from genbound._files import check_writable
 from genbound._types import Progress
+
+
+def check_outputs(source: Path | None, output: Output, *others: Path | None) -> None:
+    """Refuse before the work a file that could not be written, or that would replace another."""
+    paths = [path for path in others if path is not None]
+    for number, path in enumerate(paths):
+        check_writable(path)
+        if any(other and other.resolve() == path.resolve() for other in [source, *paths[:number]]):
+            raise ValueError(
+                f"{path} is named twice, and would be overwritten. Choose another name."
+            )
 
 
 def show(result: Any, output: Output) -> None:

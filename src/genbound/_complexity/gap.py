@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.special import logsumexp
 
 from genbound._complexity.signs import standard_error
 from genbound._results.interval import Interval, exact, unproven
@@ -69,7 +68,7 @@ def _least_plausible_mean(unit: Array, delta: float) -> float:
     for _ in range(40 if plausible else 0):
         middle = (rejected + plausible) / 2
         wealth = np.log1p(np.outer(_STAKES, unit / middle - 1)).sum(axis=1)
-        if logsumexp(wealth) - math.log(len(_STAKES)) >= -math.log(delta):
+        if np.logaddexp.reduce(wealth) - math.log(len(_STAKES)) >= -math.log(delta):
             rejected = middle
         else:
             plausible = middle

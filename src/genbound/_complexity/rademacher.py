@@ -38,24 +38,33 @@ def rademacher(losses: ArrayLike, *, delta: float = 0.05, random_state: int = 0)
     rng = stream(random_state, "rademacher")
     table = _checked(losses)
     n = table.shape[1]
-    low, high = table.min(axis=0).astype(float), table.max(axis=0).astype(float)
-    varies = high > low
+    low = table.min(axis=0)
+    varies = table.max(axis=0) > low
     if not varies.any():
         return exact(0.0, "every model has the same losses")
-    table, low, high = table[:, varies], low[varies], high[varies]
-    if len(low) <= _HYPERCUBE_LIMIT and ((table == 0) | (table == 1)).all():
+    table, low, columns = table[:, varies], low[varies], int(varies.sum())
+    if columns <= _HYPERCUBE_LIMIT and ((table == 0) | (table == 1)).all():
         return exact(
             _hypercube_total(table == 1) / n, "every sign vector, by the hypercube transform"
         )
-    centred = table[distinct_rows(table)[0]] - (low / 2 + high / 2)
-    if len(low) <= _ENUMERATION_LIMIT:
-        one_of_each_pair = 2.0 * every_mask(len(low))[: 2 ** (len(low) - 1)] - 1
-        return exact(_pair_maxima(centred, one_of_each_pair).mean() / n, "every sign vector")
-    return _sampled(centred, high - low, n, delta, rng)
+    table = table[distinct_rows(table)[0]]
+    # Centred and scaled to a range of 1. Whole numbers are subtracted before they lose digits.
+    if table.dtype.kind in "iu":
+        halves = (table.astype(np.uint64) - low.astype(np.uint64)) / 2
+    else:
+        halves = table.astype(float) / 2 - low.astype(float) / 2
+    half_widest = float(halves.max()) or 1.0
+    ranges = halves.max(axis=0) / half_widest
+    centred, scale = halves / half_widest - ranges / 2, half_widest / n * 2
+    if columns <= _ENUMERATION_LIMIT:
+        one_of_each_pair = 2.0 * every_mask(columns)[: 2 ** (columns - 1)] - 1
+        return exact(scale * _pair_maxima(centred, one_of_each_pair).mean(), "every sign vector")
+    return _sampled(centred, ranges, scale, delta, rng)
 
 
 def _checked(losses: ArrayLike) -> Array:
     table = np.asarray(losses)
+    table = table.astype(float) if table.dtype == object else table
     if table.ndim != 2 or table.size == 0 or table.dtype.kind not in "biuf":
         raise ValueError(
             "losses must be a table of numbers with one row per model and one column per data "
@@ -103,20 +112,18 @@ def _pair_maxima(table: Array, signs: Array) -> Array:
 
 
 def _sampled(
-    centred: Array, ranges: Array, n: int, delta: float, rng: np.random.Generator
+    centred: Array, ranges: Array, scale: float, delta: float, rng: np.random.Generator
 ) -> Interval:
     models, columns = centred.shape
     # The count depends on the table's shape alone: it is fixed before any maximum is seen.
     affordable = max(2**34 // (models * columns), 2**20 // columns)
     pairs = max(64, min(affordable, 2**15, 2**24 // columns))
-    widest = float(ranges.max())
-    ranges = ranges / widest
     # Single precision is twice as fast, where its rounding error is far below the margin.
     dtype = np.float32 if columns <= 256 else np.float64
-    maxima = _pair_maxima((centred / widest).astype(dtype), random_signs(rng, pairs, columns))
+    maxima = _pair_maxima(centred.astype(dtype), random_signs(rng, pairs, columns))
     rounding = (columns + 2) * float(np.finfo(dtype).eps) * float(ranges.sum())
     margin = columns * sampling_margin(ranges, pairs, delta / 2) + rounding
-    mean, scale = float(maxima.mean()), widest / n
+    mean = float(maxima.mean())
     ceiling = min(
         float(ranges.sum()) / 2,
         massart_arc(count=models, n=1, loss_range=math.sqrt(ranges @ ranges)),

@@ -97,13 +97,17 @@ class _LinearSurrogate:
         design = np.vstack(self._masks)[-4096:].astype(np.float32)
         design -= design.mean(axis=0)
         scores = np.vstack(self._scores)[-4096:]
-        residual = scores - scores.mean(axis=0) - design @ self._prior.T.astype(np.float32)
+        # Only the slopes' signs and ratios matter, and this keeps them within single precision.
+        unit = float(np.abs(scores).max()) or 1.0
+        residual = (scores - scores.mean(axis=0)) / unit - design @ (self._prior.T / unit).astype(
+            np.float32
+        )
         wide = design.shape[1] > len(design)
         gram = (design @ design.T if wide else design.T @ design).astype(float)
         gram[np.diag_indices_from(gram)] += 0.02 * max(design.shape)
         if wide:
             weights = scipy.linalg.solve(gram, residual, assume_a="pos")
-            return np.asarray(self._prior + weights.T.astype(np.float32) @ design)
+            return np.asarray(self._prior / unit + weights.T.astype(np.float32) @ design)
         return np.asarray(
-            self._prior + scipy.linalg.solve(gram, design.T @ residual, assume_a="pos").T
+            self._prior / unit + scipy.linalg.solve(gram, design.T @ residual, assume_a="pos").T
         )

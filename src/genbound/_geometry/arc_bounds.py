@@ -11,7 +11,7 @@ from genbound._geometry.effort import Effort
 from genbound._geometry.space import Space
 from genbound._geometry.traversal import Traversal
 from genbound._report.numbers import nearest
-from genbound._results.comparison import Comparison
+from genbound._results.comparison import Comparison, mark_vacuous
 from genbound._results.dimension import Dimension
 
 _MOST_REFINED = 1024
@@ -67,7 +67,9 @@ def arc_comparisons(
         rows.append(
             Comparison("(7), no outliers", "arc", value, "bound" if proven else "estimate", note)
         )
-    return (*rows, *_asymptotic(dimension.slope.estimate, loss))
+    return mark_vacuous(
+        [*rows, *_asymptotic(dimension.slope.estimate, loss)], "arc", b / 2 or math.inf
+    )
 
 
 def _proposition_3(loss: LossOnSpace, radius: float, count: int, sharp: bool) -> float:

@@ -33,13 +33,14 @@ def cover_by_balls(space: Space, radius: float, effort: Effort) -> Cover:
     claimed = np.zeros(len(space), bool)
     packing = []  # no ball holds two of these
     for point in np.argsort(-space.nearest, kind="stable").tolist():
-        if not claimed[point]:
-            ball = neighbours_of(graph, point)
-            if label[point] < 0:
-                label[ball[label[ball] < 0]] = point
-            if not claimed[ball].any():
-                claimed[ball] = True
-                packing.append(point)
+        if label[point] >= 0 and claimed[point]:
+            continue
+        ball = neighbours_of(graph, point)
+        if label[point] < 0:
+            label[ball[label[ball] < 0]] = point
+        if not claimed[ball].any():
+            claimed[ball] = True
+            packing.append(point)
     centres = np.unique(label)
     lower: int = len(packing)
     proof: Proof = "packing"

@@ -42,10 +42,6 @@ def prepare(points: ArrayLike, metric: str, time_limit: float) -> tuple[Space, T
     effort = Effort.seconds(time_limit)
     space = as_space(points, metric)
     traversal = traverse(space)
-    if len(space) > 1 and not 0 < space.nearest.max() <= space.diameter < math.inf:
-        raise ValueError(
-            "The distances span more than floating point can hold. Rescale the points."
-        )
     return space, traversal, Effort.seconds(max(effort.left, time_limit / 2))
 
 
@@ -80,6 +76,7 @@ def dimension_of(space: Space, traversal: Traversal, effort: Effort) -> Dimensio
         metric=space.metric,
         n_points=len(space.place),
         n_distinct=len(space),
+        notes=_near_repeats(space),
         _view=Projection(space.first[shown], traversal.projection(shown)),
     )
 
@@ -89,3 +86,12 @@ def _outliers(nearest: Array) -> Array:
     order = np.argsort(-nearest, kind="stable")[: 2 + min(len(nearest) // 100, 9)]
     jumps = np.flatnonzero(nearest[order[:-1]] > 2 * nearest[order[1:]])
     return order[: jumps[-1] + 1 if len(jumps) else 0]
+
+
+def _near_repeats(space: Space) -> tuple[str, ...]:
+    count = int(np.sum(space.nearest < 1e-7 * space.diameter))
+    note = (
+        f"{count:,} points have a neighbour within 10⁻⁷ of Δ, and count as distinct. If they are "
+        "repeats that rounding has parted, round the input first."
+    )
+    return (note,) if count else ()

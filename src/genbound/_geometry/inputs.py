@@ -28,12 +28,26 @@ _TRIANGLES = 2**29
 
 
 def as_space(points: ArrayLike, metric: str) -> Space:
+    space = _build(points, metric)
+    if len(space) > 1 and not 0 < space.nearest.min() <= space.diameter < np.inf:
+        raise ValueError(
+            "The distances span more than floating point can hold. Remove extreme outliers, or "
+            "round the points."
+        )
+    return space
+
+
+def _build(points: ArrayLike, metric: str) -> Space:
     if metric not in (*METRICS, "precomputed"):
         raise ValueError(
             f"metric must be one of {', '.join(METRICS)} or precomputed, not {metric!r}."
         )
     table = _checked_table(points)
-    precision = float(np.finfo(table.dtype if table.dtype.kind == "f" else float).eps)
+    precision = float(np.finfo(table.dtype).eps) if table.dtype.kind == "f" else 0.0
+    if metric == "hamming" and table.dtype.kind in "iu" and table.itemsize == 8:
+        table = np.unique(table, return_inverse=True)[1].reshape(table.shape)  # exact as floats
+    elif table.dtype.kind in "iu":
+        table = _exact_as_floats(table)
     if metric == "precomputed":
         return _matrix_space(table.astype(float), precision)
     first, place = distinct_rows(table)
@@ -82,12 +96,18 @@ def _checked_table(points: ArrayLike) -> Array:
         raise ValueError(
             f"The point at position {bad[0]} holds NaN or infinity. Remove or fill in such points."
         )
-    if table.dtype.kind in "iu" and max(int(table.max()), -int(table.min())) > 2**53:
-        # Only differences matter, and they may still fit a float exactly.
-        table = (table - table.min(axis=0)).astype(np.uint64)
-        if table.max() > 2**53:
-            table = table.astype(float)
     return table
+
+
+def _exact_as_floats(table: Array) -> Array:
+    if max(int(table.max()), -int(table.min())) <= 2**53:
+        return table
+    shifted = (table - table.min(axis=0)).astype(np.uint64)  # only differences matter
+    if shifted.max() > 2**53:
+        raise ValueError(
+            "The whole numbers span over 2⁵³, more than a float holds exactly. Pass floats."
+        )
+    return np.asarray(shifted)
 
 
 def _matrix_space(matrix: Array, precision: float) -> Space:

@@ -127,7 +127,12 @@ class PointSpace(Space):
         matrix = np.empty((len(self), len(self)))
         for rows in self._blocks():
             matrix[rows] = self.distances(rows)
-        self._matrix = np.maximum(matrix, matrix.T, out=matrix)
+            # Mirrored, since a matrix product need not be symmetric to the last digit.
+            matrix[rows, : rows[0]] = matrix[: rows[0], rows].T
+            square = np.ix_(rows, rows)
+            matrix[square] = np.maximum(matrix[square], matrix[square].T)
+        self._matrix = matrix
+        self.__dict__.pop("_centred", None)
 
     def _between(self, points: Array, columns: Array) -> Array:
         from genbound._geometry.distance_kernels import fill_distances

@@ -95,8 +95,7 @@ def _geometry(result: Measurement) -> Section:
         remarks = [
             "A formula that is fed a sample of the 2ⁿ models can fall far below the true ARC."
         ]
-    ceiling = result.loss_range and (result.loss_range[1] - result.loss_range[0]) / 2
-    entries = [entry, *(comparison_entry(row, ceiling) for row in result.comparisons)]
+    entries = [entry, *map(comparison_entry, result.comparisons)]
     return Section(
         "Geometry of the models, and what the paper's formulas give for ARC", entries, remarks
     )

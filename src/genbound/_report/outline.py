@@ -42,12 +42,11 @@ class Outline:
     notes: Sequence[str] = ()
 
 
-def comparison_entry(row: Comparison, ceiling: float | None = None) -> Entry:
-    """A bound at or above the ceiling says nothing new."""
+def comparison_entry(row: Comparison) -> Entry:
     if not row.is_bound:
         return Entry(
             row.name, f"{nearest(row.value)} ({_NOT_BOUNDS[row.status]})", row.status, row.note
         )
-    kind = "vacuous" if ceiling is not None and row.value >= ceiling else "bound"
+    kind = "vacuous" if row.vacuous else "bound"
     label = "bound, but vacuous" if kind == "vacuous" else "bound"
     return Entry(row.name, f"at most {up(row.value)} ({label})", kind, row.note)

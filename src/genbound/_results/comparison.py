@@ -1,6 +1,7 @@
 """One of several numbers that stand side by side."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 
@@ -16,8 +17,8 @@ class Comparison:
         What it speaks of: "arc", "gap" or "risk".
     status
         "bound"; "estimate"; "asymptotic"; or "unmet" where the formula's conditions do not hold.
-    is_bound
-        Whether the status is "bound".
+    is_bound, vacuous
+        Whether the status is "bound", and whether the value is one that holds for any learner.
     """
 
     name: str
@@ -25,7 +26,17 @@ class Comparison:
     value: float
     status: Literal["bound", "estimate", "asymptotic", "unmet"]
     note: str = ""
+    vacuous: bool = False
     is_bound: bool = field(init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "is_bound", self.status == "bound")
+
+
+def mark_vacuous(
+    rows: Iterable[Comparison], quantity: str, ceiling: float
+) -> tuple[Comparison, ...]:
+    return tuple(
+        replace(row, vacuous=bool(row.value >= ceiling)) if row.quantity == quantity else row
+        for row in rows
+    )

@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from numbers import Integral
 from typing import Any
 
 import joblib
@@ -27,7 +28,7 @@ class Retrainer:
     def __init__(
         self, trainer: Trainer, *, planned: int, n_jobs: int | None, progress: Progress | None
     ) -> None:
-        if n_jobs is not None and (not isinstance(n_jobs, int) or n_jobs == 0):
+        if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
             raise ValueError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
         self.trainer = trainer
         self.n_fits = 0
@@ -93,6 +94,14 @@ def _recorded_warnings() -> Iterator[_Warnings]:
         yield caught
     for record in records:
         caught.setdefault((record.filename, record.lineno), (str(record.message), record.category))
+
+
+@contextmanager
+def warnings_once() -> Iterator[None]:
+    with _recorded_warnings() as caught:
+        yield
+    for place, (message, category) in caught.items():
+        warnings.warn_explicit(message, category, *place)
 
 
 def one_thread() -> AbstractContextManager[Any]:

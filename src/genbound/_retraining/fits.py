@@ -64,7 +64,7 @@ class Problem:
     def _fit_one(self, mask: Array) -> Fits:
         X, y = self.sample.X, self.sample.y
         rows = self.sample.training_rows(mask)
-        model = self.learner.train(take(X, rows), take(y, rows))
+        model = self.learner.train(take(X, rows), take(y, rows), y)
         # Copies, because a step such as StandardScaler(copy=False) writes to what it is given.
         every_row = np.arange(2 * self.sample.n)
         losses, predictions = self.scorer(model, take(X, every_row), take(y, every_row))

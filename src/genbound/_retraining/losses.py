@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from genbound._retraining.learners import Task
+from genbound._checks import check_range
+from genbound._retraining.learners import Learner, Task, flat_steps
 from genbound._retraining.rows import count_rows
 from genbound._types import Array, Rows
 
@@ -43,24 +44,30 @@ class Loss:
     def __post_init__(self) -> None:
         if not callable(self.function):
             raise ValueError("Loss needs a function(model, X, y) that gives one loss per row.")
-        if self.range is None:
-            return
-        ends = np.asarray(self.range)
-        numeric = ends.shape == (2,) and ends.dtype.kind in "iuf"
-        if not (numeric and np.isfinite(ends).all() and ends[0] < ends[1]):
-            raise ValueError(
-                f"range must be two finite numbers (low, high) with low < high, not {self.range!r}."
-                " For an unbounded loss, leave it out."
-            )
-        object.__setattr__(self, "range", (float(ends[0]), float(ends[1])))
+        if self.range is not None:
+            object.__setattr__(self, "range", check_range("range", self.range))
+
+
+@dataclass(frozen=True)
+class NamedLoss(Loss):
+    """A loss of genbound's own making, whose range holds by construction."""
+
+    name: str = ""
+    is_binary: bool = False
 
 
 class Scorer:
     """A loss, tied to the targets of the rows that it will score."""
 
-    def __init__(self, loss: str | Loss | None, task: Task, y: Rows) -> None:
+    def __init__(self, loss: str | Loss | None, learner: Learner, y: Rows) -> None:
+        own = getattr(flat_steps(learner.template)[-1], "_default_loss", None)
+        if loss is None or (isinstance(own, NamedLoss) and loss == own.name):
+            loss = own
         self.custom = loss if isinstance(loss, Loss) else None
-        self.name = "custom" if self.custom else _loss_name(loss, task, y)
+        self.name: str = (
+            getattr(loss, "name", "custom") if self.custom else _loss_name(loss, learner.task, y)
+        )
+        self.is_binary: bool = getattr(loss, "is_binary", self.name == "zero_one")
         self.range = self.custom.range if self.custom else _RANGES[self.name]
         self.classes: Any = None  # a pandas Index, for a loss on single labels
         if self.custom:
@@ -98,6 +105,11 @@ class Scorer:
             raise ValueError("The model predicted NaN, so its loss is unknown. Check the learner.")
         if self.classes is None:
             return (predictions != self.targets).any(axis=1).astype(np.uint8), None
+        if isinstance(predictions[0, 0], str) != isinstance(self.classes[0], str):
+            raise ValueError(
+                f"The model predicts labels like {predictions[:1, 0].tolist()[0]!r}, but the "
+                f"targets are like {self.classes.tolist()[0]!r}. Make both text, or both numbers."
+            )
         return self.of_classes(self._class_numbers(predictions[:, 0]))
 
     def of_classes(self, predicted: Array) -> tuple[Array, Array]:
@@ -130,7 +142,7 @@ class Scorer:
 
     def _class_numbers(self, labels: ArrayLike) -> Array:
         """−1 stands for a label that no row has."""
-        labels = np.asarray(labels)
+        labels = _as_columns(labels)[:, 0]
         if {labels.dtype.kind, self.classes.dtype.kind} & {"b"}:
             # pandas keeps True apart from 1, which a model may predict for it.
             numbers = {label: number for number, label in enumerate(self.classes)}
@@ -193,7 +205,9 @@ def _loss_name(loss: object, task: Task, y: Rows) -> str:
 
 def _as_columns(values: Rows) -> Array:
     array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
-    return array.reshape(len(array), -1)
+    # pandas indexes neither half precision nor foreign byte order.
+    native = float if array.dtype.kind == "f" else array.dtype.newbyteorder("=")
+    return array.astype(native, copy=False).reshape(len(array), -1)
 
 
 def _numbers(values: Array, name: str) -> Array:

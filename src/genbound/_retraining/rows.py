@@ -60,6 +60,11 @@ def count_repeats(X: Rows, y: Rows) -> int:
     return int(pd.DataFrame(_digests(X, y)).duplicated().sum())
 
 
+def fingerprint(X: Rows, y: Rows) -> str:
+    """SHA-256 over a digest of each row's contents, in order."""
+    return hashlib.sha256(_digests(X, y).astype("<u8").tobytes()).hexdigest()
+
+
 def _digests(X: Rows, y: Rows) -> Array:
     return np.column_stack([_row_digests(rows) for rows in (X, y) if rows is not None])
 

@@ -159,7 +159,7 @@ def _problem(
 ) -> Problem:
     algorithm = as_learner(learner, check_seed(seed))
     sample = draw_supersample(X, y, n, shuffle, seed)
-    return Problem(algorithm, Scorer(loss, algorithm.task, sample.y), sample)
+    return Problem(algorithm, Scorer(loss, algorithm, sample.y), sample)
 
 
 def _with_parameters(
@@ -235,4 +235,6 @@ def _notes(problem: Problem, retrainer: Retrainer, repeats: int) -> tuple[str, .
             f"In {retrainer.n_one_class:,} of {counted(retrainer.n_fits, 'fit')} the training set "
             "held one class, so the model predicts that class."
         )
+        if problem.parameters is not None:
+            notes.append("Such a model has no parameters, so the geometry is that of the losses.")
     return tuple(notes)

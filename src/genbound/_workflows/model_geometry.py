@@ -1,5 +1,6 @@
 """The geometry of the trained models: of their parameters if known, otherwise of their losses."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -81,7 +82,10 @@ class _Points:
             table = table[np.arange(len(table))[order][:count]]
         if complete and not self.complete:
             self.notes = (f"Θ̂ has over {most:,} distinct models, so its geometry is a sample's.",)
-        self.space = as_space(table / float(divisor), metric)
+        # Differences far below the last digit of the largest coordinate would underflow.
+        table = table / float(divisor)
+        grain = 2.0 ** max(math.frexp(float(np.abs(table).max()))[1] - 100, -1000)
+        self.space = as_space(np.round(table / grain) * grain, metric)
         self.traversal = traverse(self.space)
         self.dimension = dimension_of(self.space, self.traversal, Effort())
 

@@ -1,0 +1,121 @@
+"""The `bound` command: one subcommand for each function in `genbound.bounds`."""
+
+import inspect
+import json
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
+from docstring_parser import parse
+
+from genbound import bounds
+from genbound._checks import check_number
+from genbound._report.numbers import nearest, up
+from genbound._results.base import SCHEMA_VERSION, plain
+
+_MOST_ROWS = 10**12
+_QUANTITIES = {"arc": "ARC", "gap": "The gap", "risk": "The risk"}
+_OWN_FLAGS = {
+    "solve_n": (float | None, None, "In place of --n: find the n at which the bound reaches this."),
+    "json": (bool, False, "Print the result as JSON."),
+}
+
+app = App(name="bound", help="Evaluate one inequality, or find the n at which it reaches a value.")
+
+
+def _command(name: str) -> Callable[..., None]:
+    """The function's own arguments as flags, with help from its docstring and the module's."""
+    function = getattr(bounds, name)
+    documents = [parse(inspect.getdoc(source) or "") for source in (bounds, function)]
+    helps = {
+        entry.arg_name: entry.description for document in documents for entry in document.params
+    }
+    flags = {
+        argument.name: (argument.annotation, argument.default, helps[argument.name])
+        for argument in inspect.signature(function).parameters.values()
+    }
+    if "ages" in flags:
+        flags["ages"] = (list[int], *flags["ages"][1:])
+    if "n" in flags:
+        flags["n"] = (int | None, None, helps["n"])
+    solvable = "n" in flags and not name.startswith("asymptotic")
+    flags |= {flag: spec for flag, spec in _OWN_FLAGS.items() if solvable or flag == "json"}
+
+    def command(*, solve_n: float | None = None, json: bool = False, **given: Any) -> None:
+        if "n" in flags and (given.get("n") is None) == (solve_n is None):
+            raise ValueError("Give either --n or --solve-n." if solvable else "Give --n.")
+        if solve_n is not None:
+            given["n"] = _least_n(function, given, solve_n)
+        _show(name, function(**given), given, solve_n is not None, json)
+
+    def flag(key: str, kind: Any, default: Any, text: str | None) -> inspect.Parameter:
+        negative = f"--no-{key}" if default is True else ()
+        options = Parameter(help=text, negative=negative, consume_multiple=key == "ages")
+        annotation = Annotated[kind, options]
+        return inspect.Parameter(
+            key, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+        )
+
+    signature = inspect.Signature([flag(key, *spec) for key, spec in flags.items()])
+    command.__signature__ = signature  # type: ignore[attr-defined]
+    command.__annotations__ = {key: entry.annotation for key, entry in signature.parameters.items()}
+    command.__doc__ = documents[1].short_description
+    return command
+
+
+def _least_n(function: Callable[..., float], given: dict[str, Any], wanted: float) -> int:
+    """The n at which the bound falls to the wanted value, all other arguments staying fixed."""
+    check_number("--solve-n", wanted)
+    if (best := function(**{**given, "n": _MOST_ROWS})) > wanted:
+        raise ValueError(
+            f"No n up to {_MOST_ROWS:,} reaches {wanted:g}; the bound there is {up(best)}."
+        )
+    counts = given.get("k", 0) + given.get("errors", 0), len(given.get("ages", ())), 1
+    low, high = max(counts) - 1, _MOST_ROWS
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (
+            (low, middle) if function(**{**given, "n": middle}) <= wanted else (middle, high)
+        )
+    return int(high)
+
+
+def _show(name: str, value: float, given: dict[str, Any], solved: bool, as_json: bool) -> None:
+    quantity = "gap" if name == "gap_from_arc" else name.rpartition("_")[2]
+    status = "asymptotic" if name.startswith("asymptotic") else "bound"
+    ceiling = given.get("loss_range", 1.0) / (2 if quantity == "arc" else 1)
+    # These two do not assume a range.
+    vacuous = name not in ("expected_gap", "stability_gap") and value >= ceiling
+    if as_json:
+        fields = {
+            "name": name,
+            "quantity": quantity,
+            "value": value,
+            "status": status,
+            "vacuous": vacuous,
+        }
+        print(
+            json.dumps(
+                plain(
+                    {
+                        "schema_version": SCHEMA_VERSION,
+                        **fields,
+                        "n": given.get("n"),
+                        "arguments": given,
+                    }
+                )
+            )
+        )
+        return
+    subject = "The expected gap" if name == "expected_gap" else _QUANTITIES[quantity]
+    if solved:
+        print(f"n = {given['n']:,} is enough, with the other arguments as given.")
+    if status == "asymptotic":
+        print(f"{nearest(value)} (asymptotic, not a bound at this n)")
+    else:
+        chance = f", except with probability {given['delta']:g}" if "delta" in given else ""
+        print(f"{subject} is at most {up(value)}{chance}.{' That is vacuous.' * vacuous}")
+
+
+for _name in bounds.__all__:
+    app.command(_command(_name), name=_name.replace("_", "-"))

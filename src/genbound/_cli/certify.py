@@ -1,0 +1,107 @@
+"""The `certify` command."""
+
+import dataclasses
+import pickle
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import genbound
+from genbound._cli.options import Model, Output, Reading
+from genbound._files import write_whole
+
+_PRESET_FOR = {"sgd": "sgd", "vc": "stump", "compression": "svm"}
+
+
+def certify(
+    data: Path | None = None,
+    /,
+    *,
+    target: str | None = None,
+    method: Literal["auto", "holdout", "sgd", "compression", "vc"] = "auto",
+    delta: float = 0.05,
+    seed: int = 0,
+    holdout: float = 0.35,
+    loss_cap: float | None = None,
+    vc_dimension: int | None = None,
+    trained_elsewhere: bool = False,
+    save: Path | None = None,
+    model: Model = Model(),
+    reading: Reading = Reading(),
+    output: Output = Output(),
+) -> None:
+    """What error can I promise for this model?
+
+    Parameters
+    ----------
+    data
+        A CSV, TSV, gzip, xlsx or Parquet file. Without one, scikit-learn's breast cancer data.
+    target
+        The column to predict. The box preset needs none.
+    method
+        auto takes the model's own method if it has one, and otherwise a hold-out.
+    delta
+        The chance that the bound fails. Several --model flags share it equally.
+    seed
+        Choose it before you see a result.
+    holdout
+        The share of rows to hold out.
+    loss_cap
+        Count any larger squared or absolute loss as this much, which a regressor needs.
+    vc_dimension
+        Declare that the model always comes from one class of at most this VC dimension.
+    trained_elsewhere
+        Declare that the model's frozen steps were trained on other rows.
+    save
+        Write the certified model to this file, as a pickle.
+    """
+    from genbound._cli.datasets import load_dataset
+    from genbound._cli.models import build_learner
+    from genbound._cli.output import check_outputs, learner_output_to_stderr, show
+    from genbound._results.certificate import Assumption
+
+    check_outputs(data, output, save)
+    names = model.model or (_PRESET_FOR.get(method, "tree"),)
+    dataset = load_dataset(
+        data, target, reading, supervised=target is not None or names != ("box",)
+    )
+    with learner_output_to_stderr():
+        result = genbound.certify(
+            [build_learner(name, model, dataset, for_new_rows=True) for name in names],
+            dataset.X,
+            dataset.y,
+            method=method,
+            loss=model.loss if loss_cap is None else _capped(model.loss or "squared", loss_cap),
+            delta=delta,
+            random_state=seed,
+            holdout=holdout,
+            vc_dimension=vc_dimension,
+            trained_elsewhere=trained_elsewhere,
+        )
+    schema = Assumption(
+        "Which columns hold numbers and which hold categories was known before.", "declared"
+    )
+    result = dataclasses.replace(
+        result, assumptions=(schema, *result.assumptions), notes=(*dataset.notes, *result.notes)
+    )
+    if save is not None:
+        write_whole(save, pickle.dumps(result.model))
+    show(result, output)
+
+
+def _capped(name: str, cap: float) -> Any:
+    from genbound._checks import check_number
+    from genbound._retraining.losses import NamedLoss
+
+    if name not in ("squared", "absolute"):
+        raise ValueError("--loss-cap applies to the squared and absolute losses only.")
+    ends = 0.0, check_number("--loss-cap", cap, positive=True)
+    return NamedLoss(
+        partial(_capped_loss, 2 if name == "squared" else 1, cap), ends, f"capped {name}"
+    )
+
+
+def _capped_loss(power: int, cap: float, model: Any, X: Any, y: Any) -> Any:
+    if y.dtype == object:
+        raise ValueError("--loss-cap is for regression, but the target holds labels.")
+    return (abs(model.predict(X) - y.to_numpy(dtype=float)) ** power).clip(max=cap)

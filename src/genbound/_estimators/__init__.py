@@ -1,0 +1,1 @@
+"""Learners whose structure gives them a certificate."""

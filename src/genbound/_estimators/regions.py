@@ -1,0 +1,156 @@
+"""Regions that hold every training row. As convex programs, they need no held-out rows."""
+
+from typing import Any, Self
+
+import numpy as np
+import scipy.linalg
+from scipy.optimize import linprog, nnls
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from genbound._retraining.learners import final_step
+from genbound._retraining.losses import NamedLoss
+from genbound._types import Array, Rows
+
+# Of the targets' spread: well above the solver's error, so that rows on the edge stay inside.
+_MARGIN = 1e-6
+_TOLERANCE = 1e-9
+
+
+def _falls_outside(model: Any, X: Rows, y: Rows) -> Array:
+    region, X = final_step(model, X)
+    return np.asarray(~region.contains(X, y))
+
+
+_OUTSIDE = NamedLoss(_falls_outside, (0.0, 1.0), "outside", is_binary=True)
+
+
+class BoundingBox(BaseEstimator):
+    """The smallest box around the rows. `certify` bounds the chance that a new row is outside.
+
+    Attributes
+    ----------
+    low_, high_
+        Each feature's least and greatest value.
+    kept_rows_
+        Positions of the rows that fix the box.
+    """
+
+    _default_loss = _OUTSIDE
+
+    def fit(self, X: Rows, y: Rows = None) -> Self:
+        X = validate_data(self, X, dtype=np.float64)
+        self.low_, self.high_ = X.min(axis=0), X.max(axis=0)
+        self.kept_rows_ = np.union1d(X.argmin(axis=0), X.argmax(axis=0))
+        return self
+
+    def contains(self, X: Rows, y: Rows = None) -> Array:
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        return np.asarray(((self.low_ <= X) & (self.high_ >= X)).all(axis=1))
+
+    def predict(self, X: Rows) -> Array:
+        """1 inside the box and −1 outside, as scikit-learn's outlier detectors have it."""
+        return np.where(self.contains(X), 1, -1)
+
+    @property
+    def _variables(self) -> int:
+        return int(2 * self.n_features_in_)
+
+
+class MinimaxTube(RegressorMixin, BaseEstimator):
+    """The narrowest band around a linear model that holds every training target.
+
+    `certify` bounds the chance that a new target is outside. Among equally narrow bands, the one
+    with the least ‖(coef, intercept)‖ is taken, so the solution is unique.
+
+    Attributes
+    ----------
+    coef_, intercept_, half_width_
+        The band is the prediction ± `half_width_`.
+    kept_rows_
+        Positions of the rows that fix the band.
+    """
+
+    _default_loss = _OUTSIDE
+
+    def fit(self, X: Rows, y: Rows) -> Self:
+        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        y = y.astype(float)
+        theta, self.kept_rows_ = _narrowest(X, y)
+        self.coef_, self.intercept_ = theta[:-1], float(theta[-1])
+        size = np.abs(X) @ np.abs(self.coef_) + abs(self.intercept_)
+        self._margin = _MARGIN * float(np.ptp(y)) + 1e-12 * float(size.max())
+        self.half_width_ = float(np.abs(y - self._centre(X)).max()) + self._margin
+        return self
+
+    def predict(self, X: Rows) -> Array:
+        check_is_fitted(self)
+        return self._centre(validate_data(self, X, dtype=np.float64, reset=False))
+
+    def predict_interval(self, X: Rows) -> Array:
+        """The band's two ends for each row, as an (n, 2) array."""
+        return np.asarray(self.predict(X)[:, None] + [-self.half_width_, self.half_width_])
+
+    def contains(self, X: Rows, y: Rows) -> Array:
+        return np.asarray(np.abs(np.ravel(y) - self.predict(X)) <= self.half_width_)
+
+    def _centre(self, X: Array) -> Array:
+        return np.asarray(X @ self.coef_ + self.intercept_)
+
+    @property
+    def _variables(self) -> int:
+        return int(self.n_features_in_ + 2)
+
+
+def _narrowest(X: Array, y: Array) -> tuple[Array, Array]:
+    """The coefficients with the intercept last, and the rows that fix them."""
+    # The solvers see standardised numbers. The tie-break is in the user's units, which are fixed.
+    centre, spread = X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1.0)
+    design = np.c_[(X - centre) / spread, np.ones(len(X))]
+    unit = float(np.ptp(y)) or 1.0
+    targets = (y - y.mean()) / unit
+    to_raw = unit * np.block(
+        [[np.diag(1 / spread), np.zeros((len(spread), 1))], [-centre / spread, 1]]
+    )
+    sides, limits = np.r_[design, -design], np.r_[targets, -targets]
+    program = linprog(
+        np.r_[np.zeros(design.shape[1]), 1],
+        A_ub=np.c_[sides, -np.ones(len(sides))],
+        b_ub=limits,
+        bounds=(None, None),
+        options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
+    )
+    if not program.success:
+        raise ValueError(f"The tube's linear program failed: {program.message} Rescale the data.")
+    solution, width = program.x[:-1], program.x[-1]
+    theta = to_raw @ solution + np.r_[np.zeros(len(spread)), y.mean()]
+    # A row with a positive multiplier lies on the edge of every narrowest band.
+    fixed = np.flatnonzero(program.ineqlin.marginals < -_TOLERANCE) % len(X)
+    if width < _TOLERANCE:
+        fixed = scipy.linalg.qr(design.T, pivoting=True, mode="r")[1][: design.shape[1]]
+    free = scipy.linalg.null_space(design[fixed], rcond=_TOLERANCE)
+    if not free.size:
+        return theta, np.unique(fixed)
+    basis, triangle = np.linalg.qr(to_raw @ free)
+    # theta − basis·here is the shortest model with the same fixed rows; basis·z is added to it.
+    here = basis.T @ theta
+    effect = np.linalg.solve(
+        triangle.T, np.where(abs(sides @ free) > _TOLERANCE, sides @ free, 0).T
+    ).T
+    room = np.maximum(limits + width - sides @ solution, 0) + effect @ here + _TOLERANCE
+    z, binding = _shortest_solution(effect, room, float(np.linalg.norm(here)) or 1.0)
+    return theta + basis @ (z - here), np.union1d(fixed, binding % len(X))
+
+
+def _shortest_solution(matrix: Array, limits: Array, size: float) -> tuple[Array, Array]:
+    """The shortest z with matrix·z ≤ limits, and the rows that bind. Some z of that size fits.
+
+    Least distance programming: it follows from the residual of non-negative least squares.
+    """
+    system = -np.c_[matrix, limits / size].T
+    system /= np.maximum(np.linalg.norm(system, axis=0), 1e-300)
+    goal = np.r_[np.zeros(matrix.shape[1]), 1]
+    multipliers = nnls(system, goal, maxiter=100 * sum(system.shape))[0]
+    residual = system @ multipliers - goal
+    return -size * residual[:-1] / residual[-1], np.flatnonzero(multipliers)

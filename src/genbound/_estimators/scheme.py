@@ -1,0 +1,67 @@
+"""A user's own compression scheme (Section 4.3)."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from genbound._checks import check_count
+from genbound._retraining.rows import check_data, take
+from genbound._types import Array, Rows
+
+
+class CompressionScheme(BaseEstimator):
+    """A learner in two halves: keep at most k rows, then build the model from those alone.
+
+    Parameters
+    ----------
+    compress
+        `compress(X, y)` gives the positions of the rows to keep.
+    rebuild
+        `rebuild(X, y)` gives the model. It gets the kept rows in the data's own order, because an
+        order chosen by `compress` could smuggle in more than k rows can say.
+    k
+        The most rows that `compress` keeps, on any data. Every fit checks it.
+
+    Attributes
+    ----------
+    model_, kept_rows_
+        What `rebuild` returned, and the positions of the rows that it saw.
+    """
+
+    _default_loss = "zero_one"
+
+    def __init__(
+        self, compress: Callable[[Any, Any], ArrayLike], rebuild: Callable[[Any, Any], Any], k: int
+    ) -> None:
+        self.compress = compress
+        self.rebuild = rebuild
+        self.k = k
+
+    def fit(self, X: Rows, y: Rows = None) -> Self:
+        every_row = np.arange(check_data(X, y, least=1))
+        # Copies, so that `compress` cannot write a message into the rows that it keeps.
+        kept = np.atleast_1d(self.compress(take(X, every_row), take(y, every_row)))
+        if kept.size and (kept.dtype.kind not in "iu" or not np.isin(kept, every_row).all()):
+            raise ValueError(f"compress must give row positions from 0 to {len(every_row) - 1}.")
+        kept = np.unique(kept).astype(int)
+        if len(kept) > check_count("k", self.k, 0):
+            raise ValueError(
+                f"compress kept {len(kept)} rows, but k is {self.k}. Theorem 10 needs a k that "
+                "holds on every sample: raise k, or use PickToLearn."
+            )
+        self.kept_rows_ = kept
+        self.model_ = self.rebuild(_renumbered(take(X, kept)), _renumbered(take(y, kept)))
+        return self
+
+    def predict(self, X: Rows) -> Array:
+        check_is_fitted(self)
+        return np.asarray(self.model_.predict(X))
+
+
+def _renumbered(rows: Rows) -> Rows:
+    """An index would tell `rebuild` where the rows stood."""
+    return rows.reset_index(drop=True) if hasattr(rows, "reset_index") else rows

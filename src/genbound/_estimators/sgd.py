@@ -1,0 +1,274 @@
+"""Projected SGD (Section 4.2), made to meet its own assumptions by clipping and projecting."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from genbound._checks import check_count, check_number, check_range
+from genbound._estimators.binary import BinaryClassifier
+from genbound._types import Array, Rows
+from genbound.bounds._sgd import contraction
+
+_MOST_DRAWS = 2**28
+
+
+@dataclass(frozen=True)
+class Constants:
+    """The constants of Section 4.2. They follow from the settings, never from the data."""
+
+    strong_convexity: float
+    smoothness: float
+    step_size: float
+    contraction: float
+    radius: float
+    row_norm: float  # the intercept's constant included
+
+
+class _ProjectedSGD(BaseEstimator):
+    loss: str
+    alpha: float
+    step_size: float | None
+    radius: float | None
+    max_norm: float
+    fit_intercept: bool
+    intercept_scaling: float
+    epochs: float
+    batch_size: int
+    random_state: Any
+    # For each loss, its largest second derivative and its largest value at a score of 0.
+    _SHAPES: dict[str, tuple[float, float]]
+
+    @property
+    def _bias(self) -> float:
+        scaling = check_number("intercept_scaling", self.intercept_scaling, positive=True)
+        return scaling if self.fit_intercept else 0.0
+
+    @property
+    def _knee(self) -> float:
+        return 0.0
+
+    def _constants(self) -> Constants:
+        if self.loss not in self._SHAPES:
+            raise ValueError(f"loss must be one of {', '.join(self._SHAPES)}, not {self.loss!r}.")
+        curvature, at_zero = self._SHAPES[self.loss]
+        alpha = check_number("alpha", self.alpha, positive=True)
+        norm = math.hypot(check_number("max_norm", self.max_norm, positive=True), self._bias)
+        beta = alpha + curvature * norm**2
+        eta = 0.25 / beta if self.step_size is None else self.step_size
+        # No larger model can beat θ = 0 on the penalised loss.
+        radius = math.sqrt(2 * at_zero / alpha) if self.radius is None else self.radius
+        gamma = contraction(alpha, beta, eta)
+        return Constants(
+            alpha, beta, float(eta), gamma, check_number("radius", radius, positive=True), norm
+        )
+
+    def _batches(self, n: int) -> Array:
+        """The rows of each step, drawn with replacement and without a look at the data."""
+        size = check_count("batch_size", self.batch_size)
+        steps = math.ceil(check_number("epochs", self.epochs, positive=True) * n / size)
+        if steps * size > _MOST_DRAWS:
+            raise ValueError(
+                f"That is more than the limit of {_MOST_DRAWS:,} rows drawn. Lower epochs."
+            )
+        return np.asarray(
+            check_random_state(self.random_state).randint(n, size=(steps, size), dtype=np.int32)
+        )
+
+    def _scales(self, X: Array) -> Array:
+        """What each row is multiplied by, to bring its norm down to max_norm."""
+        norms = np.sqrt(np.einsum("ij,ij->i", X, X))
+        if not np.isfinite(norms).all():
+            raise ValueError("A row is too large for floating point. Rescale the features.")
+        return np.asarray(self.max_norm / np.maximum(norms, self.max_norm))
+
+    def _validated(self, *data: Rows, **options: bool) -> Any:
+        X, *y = data
+        X = X.toarray() if scipy.sparse.issparse(X) else X
+        return validate_data(self, X, *y, dtype=np.float64, order="C", **options)
+
+    def _descend(self, X: Array, targets: Array) -> None:
+        from genbound._estimators.sgd_kernels import LOSSES, descend
+
+        constants, batches = self._constants(), self._batches(len(X))
+        theta = np.zeros(X.shape[1] + 1)
+        rule = self._bias, LOSSES.index(self.loss), self._knee
+        pace = constants.strong_convexity, constants.step_size, constants.radius
+        descend(X, self._scales(X), targets, batches, *rule, *pace, theta)
+        self.coef_, self.intercept_ = theta[:-1], float(theta[-1] * self._bias)
+        self.ages_ = ages(batches, len(X))
+        self.n_steps_ = len(batches)
+
+    def _scores(self, X: Rows) -> Array:
+        check_is_fitted(self)
+        X = self._validated(X, reset=False)
+        return np.asarray(self._scales(X) * (X @ self.coef_) + self.intercept_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def ages(batches: Array, n: int) -> Array:
+    """For each row that is used, the steps after its last use."""
+    last = np.full(n, -1)
+    np.maximum.at(last, batches.ravel(), np.repeat(np.arange(len(batches)), batches.shape[1]))
+    return np.asarray(len(batches) - 1 - last[last >= 0])
+
+
+class ProjectedSGDClassifier(BinaryClassifier, _ProjectedSGD):
+    """A two-class linear model whose error rate `certify` can bound without held-out rows.
+
+    Parameters
+    ----------
+    loss
+        "logistic" or "smoothed_hinge".
+    alpha
+        The penalty (α/2)‖θ‖², intercept included. It is the strong convexity.
+    step_size
+        Between 0 and 2/β; by default 1/(4β).
+    radius
+        Of the ball onto which θ is projected; by default one that holds the minimiser.
+    max_norm
+        Longer rows are scaled down to this norm, in `fit` and in `predict`.
+    fit_intercept, intercept_scaling
+        The intercept is the weight of one more feature, with this constant value.
+    margin
+        The certificate counts a row with a score below this as partly wrong (the ramp loss).
+    epochs, batch_size
+        Training draws epochs·n rows with replacement, in batches of this size.
+    random_state
+        The seed of those draws.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        The model, which applies to rows after their norm is clipped.
+    ages_, n_steps_
+        For each row that was drawn, the steps after its last use; and the number of steps.
+    """
+
+    _SHAPES = {"logistic": (0.25, math.log(2)), "smoothed_hinge": (1.0, 0.5)}  # noqa: RUF012
+
+    def __init__(
+        self,
+        *,
+        loss: str = "logistic",
+        alpha: float = 0.01,
+        step_size: float | None = None,
+        radius: float | None = None,
+        max_norm: float = 1.0,
+        fit_intercept: bool = True,
+        intercept_scaling: float = 0.5,
+        margin: float = 0.5,
+        epochs: float = 5,
+        batch_size: int = 1,
+        random_state: Any = None,
+    ) -> None:
+        self.loss = loss
+        self.alpha = alpha
+        self.step_size = step_size
+        self.radius = radius
+        self.max_norm = max_norm
+        self.fit_intercept = fit_intercept
+        self.intercept_scaling = intercept_scaling
+        self.margin = margin
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.random_state = random_state
+
+    def fit(self, X: Rows, y: Rows) -> Self:
+        check_number("margin", self.margin, positive=True)
+        X, y = self._validated(X, y)
+        second = self._is_second_class(y)
+        if len(self.classes_) == 1:
+            raise ValueError("The target holds only one class. Add rows of the other.")
+        self._descend(X, np.where(second, 1.0, -1.0))
+        return self
+
+    def decision_function(self, X: Rows) -> Array:
+        return self._scores(X)
+
+    def predict(self, X: Rows) -> Array:
+        second = self._scores(X) > 0
+        return np.asarray(self.classes_[second.astype(int)])
+
+
+class ProjectedSGDRegressor(RegressorMixin, _ProjectedSGD):
+    """A linear regressor whose loss `certify` can bound without held-out rows.
+
+    Parameters
+    ----------
+    loss
+        "squared" or "huber".
+    target_range
+        `(low, high)`. Targets and predictions are clipped to it, and training maps it to [−1, 1].
+        Without it the training targets' own range is used, and the model cannot be certified.
+    epsilon
+        Where the Huber loss turns linear, on that scale.
+
+    The other parameters and the attributes are those of `ProjectedSGDClassifier`.
+    """
+
+    _SHAPES = {"squared": (1.0, 0.5), "huber": (1.0, 0.5)}  # noqa: RUF012
+
+    def __init__(
+        self,
+        *,
+        loss: str = "squared",
+        target_range: tuple[float, float] | None = None,
+        epsilon: float = 0.25,
+        alpha: float = 0.01,
+        step_size: float | None = None,
+        radius: float | None = None,
+        max_norm: float = 1.0,
+        fit_intercept: bool = True,
+        intercept_scaling: float = 0.5,
+        epochs: float = 5,
+        batch_size: int = 1,
+        random_state: Any = None,
+    ) -> None:
+        self.loss = loss
+        self.target_range = target_range
+        self.epsilon = epsilon
+        self.alpha = alpha
+        self.step_size = step_size
+        self.radius = radius
+        self.max_norm = max_norm
+        self.fit_intercept = fit_intercept
+        self.intercept_scaling = intercept_scaling
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.random_state = random_state
+
+    @property
+    def _knee(self) -> float:
+        return check_number("epsilon", self.epsilon, positive=True)
+
+    def fit(self, X: Rows, y: Rows) -> Self:
+        X, y = self._validated(X, y, y_numeric=True)
+        if self.target_range is None:
+            self.target_range_ = float(y.min()), float(y.max())
+        else:
+            self.target_range_ = check_range("target_range", self.target_range)
+        self._descend(X, to_unit(y, self.target_range_))
+        return self
+
+    def predict(self, X: Rows) -> Array:
+        return from_unit(self._scores(X), self.target_range_)
+
+
+def to_unit(y: Array, ends: tuple[float, float]) -> Array:
+    low, high = ends
+    return np.asarray(np.clip((2.0 * y - low - high) / (high - low or 1.0), -1, 1), dtype=float)
+
+
+def from_unit(scores: Array, ends: tuple[float, float]) -> Array:
+    low, high = ends
+    return np.asarray(np.clip((low + high + scores * (high - low)) / 2, low, high))

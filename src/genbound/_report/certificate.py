@@ -1,0 +1,63 @@
+"""What a certificate says, in plain words."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from genbound._report.numbers import confidence, counted, nearest, up
+from genbound._report.outline import Entry, Outline, Section, comparison_entry
+
+if TYPE_CHECKING:
+    from genbound._results.certificate import Certificate
+
+_RISKS = {
+    "zero_one": "this model's error rate on new data",
+    "outside": "the chance that a new row falls outside this model's region",
+}
+
+
+def outline(result: Certificate) -> Outline:
+    risk = _RISKS.get(result.loss, f"this model's mean {result.loss} loss on new data")
+    headline = (
+        f"With {confidence(result.delta)} confidence, {risk} is at most {up(result.risk_bound)}."
+    )
+    if result.vacuous:
+        headline += " That is vacuous: it is true of every model."
+    constants = ", ".join(
+        f"{name} = {_constant(value)}" for name, value in result.constants.items()
+    )
+    versions = ", ".join(f"{name} {version}" for name, version in result.versions.items())
+    return Outline(
+        title="Certificate",
+        headline=headline,
+        subject=(
+            f"{result.learner}; {result.inequality} on {result.n:,} of "
+            f"{counted(result.n_rows, 'row')}, "
+            f"where the loss is {nearest(result.observed_loss, 3)}."
+        ),
+        sections=[
+            Section(
+                "Assumptions",
+                [Entry(a.status.capitalize(), a.statement) for a in result.assumptions],
+            ),
+            Section(
+                "Comparisons",
+                [comparison_entry(row) for row in result.comparisons],
+                ["Each stands by itself. Picking the smallest afterwards is not covered."],
+            ),
+            Section(
+                "To reproduce",
+                [
+                    Entry("Method", f"{result.method}; {constants}"),
+                    Entry("Data", f"SHA-256 {result.data_hash}"),
+                    Entry("Seed", str(result.random_state)),
+                    Entry("Versions", versions),
+                ],
+            ),
+        ],
+        notes=result.notes,
+    )
+
+
+def _constant(value: float) -> str:
+    return str(value) if isinstance(value, int) else nearest(value, 6)

@@ -1,0 +1,203 @@
+"""Train a model and bound its risk."""
+
+import math
+import platform
+from importlib.metadata import version
+from typing import Any
+
+from sklearn.frozen import FrozenEstimator
+
+from genbound._certificates.compression import SCHEMES, by_compression
+from genbound._certificates.holdout import by_holdout
+from genbound._certificates.proof import Claim, Proof, declared, enforced, risk_row
+from genbound._certificates.sgd import by_sgd
+from genbound._certificates.vc import by_vc
+from genbound._checks import check_count, check_delta, check_number
+from genbound._estimators.sgd import ProjectedSGDClassifier, ProjectedSGDRegressor
+from genbound._estimators.stump import DecisionStump
+from genbound._random import check_seed
+from genbound._report.numbers import counted, up
+from genbound._results.certificate import Assumption, Certificate
+from genbound._results.comparison import Comparison, mark_vacuous
+from genbound._retraining.execution import one_thread, warnings_once
+from genbound._retraining.learners import as_learner, flat_steps, parts
+from genbound._retraining.losses import Loss
+from genbound._retraining.rows import check_data, count_repeats, fingerprint
+from genbound._types import Rows
+from genbound._version import __version__
+
+_METHODS = {"holdout": by_holdout, "sgd": by_sgd, "compression": by_compression, "vc": by_vc}
+_OWN_METHOD: dict[type, str] = {
+    ProjectedSGDClassifier: "sgd",
+    ProjectedSGDRegressor: "sgd",
+    DecisionStump: "vc",
+    **dict.fromkeys(SCHEMES, "compression"),
+}
+
+
+def certify(
+    estimator: Any,
+    X: Rows,
+    y: Rows = None,
+    *,
+    method: str = "auto",
+    loss: str | Loss | None = None,
+    delta: float = 0.05,
+    random_state: int = 0,
+    holdout: float = 0.35,
+    vc_dimension: int | None = None,
+    trained_elsewhere: bool = False,
+) -> Certificate:
+    """Train a model, and return it with a bound on its risk that fails with probability ≤ δ.
+
+    The promise covers one call with settings that were chosen before the data was seen. To try
+    several learners, pass them together.
+
+    Parameters
+    ----------
+    estimator
+        An unfitted estimator or pipeline, a function `train(X, y, seed)`, or a list of them. A list
+        shares δ equally, and the model with the least bound is returned.
+    X, y
+        Independent rows from the distribution that the model will meet.
+    method
+        "holdout", "sgd", "compression", "vc" or "auto". "auto" looks at the type of the last step
+        alone: "sgd" for `ProjectedSGD*`; "compression" for `PickToLearn`, `CompressionScheme`,
+        `MinimaxTube` and `BoundingBox`; "vc" for `DecisionStump` or a declared `vc_dimension`; and
+        otherwise "holdout", which is the tightest that we know. "compression" wraps an ordinary
+        classifier in `PickToLearn`.
+    loss
+        As in `measure`, but it must have a range.
+    delta
+        The chance that the bound fails.
+    random_state
+        The seed of the splits and of every estimator that has none.
+    holdout
+        The share of rows to hold out.
+    vc_dimension
+        Declares that the last step always picks from one class of at most this VC dimension.
+    trained_elsewhere
+        Declares that every frozen or already fitted step was trained on other rows.
+    """
+    check_delta(delta)
+    if method not in (*_METHODS, "auto"):
+        raise ValueError(f"method must be auto, {', '.join(_METHODS)}, not {method!r}.")
+    if check_number("holdout", holdout, positive=True) >= 1:
+        raise ValueError(f"holdout is a share of the rows, below 1, not {holdout!r}.")
+    if vc_dimension is not None:
+        vc_dimension = check_count("vc_dimension", vc_dimension)
+    candidates = list(estimator) if isinstance(estimator, list | tuple) else [estimator]
+    if not candidates:
+        raise ValueError("The list of estimators is empty.")
+    total = check_data(X, y)
+    learners = [as_learner(candidate, check_seed(random_state)) for candidate in candidates]
+    frozen = _frozen_assumptions([learner.template for learner in learners], trained_elsewhere)
+    share = delta if len(learners) == 1 else math.nextafter(delta / len(learners), 0)
+    claims = [Claim(learner, X, y, loss, share, holdout, vc_dimension) for learner in learners]
+    methods = [_automatic(claim) if method == "auto" else method for claim in claims]
+
+    with one_thread(), warnings_once():
+        proofs = [_METHODS[name](claim) for name, claim in zip(methods, claims, strict=True)]
+        if len({(proof.loss, proof.loss_range) for proof in proofs}) > 1:
+            raise ValueError(
+                "The candidates have different losses, so their bounds cannot be compared."
+            )
+        selected = min(range(len(proofs)), key=lambda number: proofs[number].risk)
+        proof = proofs[selected]
+        rivals = (
+            []
+            if methods[selected] == "holdout"
+            else [_holdout_row(proof.rival or claims[selected])]
+        )
+
+    top = proof.loss_range[1]
+    return Certificate(
+        risk_bound=min(proof.risk, top),
+        delta=float(delta),
+        vacuous=proof.risk >= top,
+        model=proof.model,
+        n=proof.n,
+        n_rows=total,
+        loss=proof.loss,
+        loss_range=proof.loss_range,
+        observed_loss=proof.observed_loss,
+        method=methods[selected],
+        inequality=proof.inequality,
+        constants=proof.constants,
+        selected=selected,
+        n_candidates=len(proofs),
+        assumptions=(*_general_assumptions(loss, len(proofs)), *frozen, *proof.assumptions),
+        comparisons=mark_vacuous([*proof.comparisons, *rivals], "risk", top),
+        learner=str(learners[selected]),
+        data_hash=fingerprint(X, y),
+        random_state=int(random_state),
+        versions={
+            "genbound": __version__,
+            **{name: version(name) for name in ("scikit-learn", "numpy", "scipy")},
+            "Python": platform.python_version(),
+        },
+        notes=_notes(proof, rivals, count_repeats(X, y)),
+    )
+
+
+def _automatic(claim: Claim) -> str:
+    last = flat_steps(claim.learner.template)[-1]
+    return "vc" if claim.vc_dimension else _OWN_METHOD.get(type(last), "holdout")
+
+
+def _frozen_assumptions(templates: list[Any], trained_elsewhere: bool) -> list[Assumption]:
+    """What is still fitted after cloning may have seen these very rows."""
+    if not any(map(_is_fitted, parts(templates))):
+        return []
+    if not trained_elsewhere:
+        raise ValueError(
+            "The learner holds a frozen or already fitted step, which may have seen these rows. If "
+            "it was trained on other rows, pass trained_elsewhere=True (--trained-elsewhere); "
+            "otherwise put it in the pipeline unfitted."
+        )
+    return [declared("The frozen steps were trained on other rows.")]
+
+
+def _is_fitted(part: Any) -> bool:
+    names = getattr(part, "__dict__", ())
+    learned = any(name.endswith("_") and not name.startswith("_") for name in names)
+    return isinstance(part, FrozenEstimator) or (hasattr(part, "fit") and learned)
+
+
+def _general_assumptions(loss: str | Loss | None, candidates: int) -> list[Assumption]:
+    assumptions = [
+        declared("The rows are i.i.d.: independent, and drawn from the same source as new data."),
+        declared(
+            "The rows were not used before, not even to choose the learner, settings or seed."
+        ),
+        declared("The model treats each row by itself."),
+    ]
+    if type(loss) is Loss:
+        assumptions.append(declared("The loss stays in its range on new rows, as it did on these."))
+    if candidates > 1:
+        assumptions.append(enforced(f"The {candidates} candidates shared δ equally."))
+    return assumptions
+
+
+def _holdout_row(claim: Claim) -> Comparison:
+    try:
+        risk = by_holdout(claim).risk
+    except ValueError as error:  # a comparison must not cost the user the certificate
+        return risk_row("Hold-out", math.nan, f"It could not be run: {error}", holds=False)
+    return risk_row(
+        "Hold-out", risk, f"For the same learner, with {claim.holdout:.0%} of the rows held out."
+    )
+
+
+def _notes(proof: Proof, rivals: list[Comparison], repeats: int) -> tuple[str, ...]:
+    notes = [
+        f"A plain hold-out does better here: {up(row.value)}, for a model trained on fewer rows."
+        for row in rivals
+        if row.value < min(proof.risk, proof.loss_range[1])
+    ]
+    if repeats:
+        notes.append(
+            f"The data has {counted(repeats, 'repeated row')}. That is fine if new data repeats "
+            "rows as often; if they are copies of one record, the rows are not independent."
+        )
+    return (*proof.notes, *notes)
