@@ -59,6 +59,11 @@ def sgd(data):
     report("Theorem 8", _comparison(certificate, "Theorem 8, as printed"))
     report("hold-out", _comparison(certificate, "Hold-out"))
     report("error on the test images", 1 - certificate.model.score(*pair(0, 1, ~is_training)))
+    usual = gb.certify(gb.ProjectedSGDClassifier(step_size=1, epochs=2, fit_intercept=False), X, y)
+    printed = _comparison(usual, "Theorem 8, as printed")
+    report(
+        f"untuned (λ = 0.01, η = 1, margin 0.5; Theorem 8 gives {printed:.3f})", usual.risk_bound
+    )
     X /= np.linalg.norm(X, axis=1, keepdims=True)
     theirs = SGDClassifier(
         "log_loss", alpha=chosen.alpha, learning_rate="constant", eta0=1, max_iter=2, tol=None

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from reference import all_masks, allowed_failures, brute_rademacher
+from scipy.stats import binom
 
 import genbound as gb
 from genbound._complexity import gap, witnesses
@@ -49,14 +50,20 @@ def test_sampled_bracket_keeps_its_confidence(monkeypatch):
     assert misses() > allowed_failures(60, 0.2)
 
 
-def test_witness_margin_is_mcdiarmids():
-    """Two opposite models reach ARC = E|Σσ|/(2n), and are their own best witnesses."""
-    n, pairs = 100, 4
-    found = witnesses.Witnesses(n, pairs, np.random.default_rng(0))
-    found.offer(np.zeros((2, n), bool), np.array([np.zeros(n), np.ones(n)]))
-    result = found.lower_bound(1.0, 0.9, 0)
-    assert result.estimate == pytest.approx(np.abs(found.signs.sum(axis=1)).mean() / (2 * n))
-    assert result.estimate - result.lower == pytest.approx(np.sqrt(-np.log(0.9) / (2 * n * pairs)))
+def test_the_lower_end_from_witnesses_keeps_its_confidence():
+    """Two opposite models have ARC = E|Σσ|/(2n), and are perfect witnesses. False alarms: 1e-3."""
+    n = 100
+    truth = binom.pmf(np.arange(n + 1), n, 0.5) @ np.abs(2 * np.arange(n + 1) - n) / (2 * n)
+    lowers = []
+    for seed in range(200):
+        found = witnesses.Witnesses(n, 32, np.random.default_rng(seed))
+        found.offer(np.zeros((2, n), bool), np.array([np.zeros(n), np.ones(n)]))
+        lowers.append(found.lower_bound(np.ones(n), 0.05, 0).lower)
+    assert (
+        np.sum(np.array(lowers) > truth)
+        <= allowed_failures(200, 0.05)
+        < np.sum(2 * np.array(lowers) > truth)
+    )
 
 
 @pytest.mark.parametrize("chance", [0.02, 0.5])

@@ -16,6 +16,8 @@ if _TYPE_CHECKING:
     from genbound._estimators.sgd import ProjectedSGDClassifier as ProjectedSGDClassifier
     from genbound._estimators.sgd import ProjectedSGDRegressor as ProjectedSGDRegressor
     from genbound._estimators.stump import DecisionStump as DecisionStump
+    from genbound._families.family import Family as Family
+    from genbound._families.paths import register_family as register_family
     from genbound._geometry.dimension import finite_dimension as finite_dimension
     from genbound._results.certificate import Assumption as Assumption
     from genbound._results.certificate import Certificate as Certificate
@@ -37,6 +39,7 @@ _HOMES = {
     "CompressionScheme": "_estimators.scheme",
     "DecisionStump": "_estimators.stump",
     "Dimension": "_results.dimension",
+    "Family": "_families.family",
     "Interval": "_results.interval",
     "Loss": "_retraining.losses",
     "Measurement": "_results.measurement",
@@ -49,6 +52,7 @@ _HOMES = {
     "loss_table": "_workflows.measure",
     "measure": "_workflows.measure",
     "rademacher": "_complexity.rademacher",
+    "register_family": "_families.paths",
 }
 __all__ = ["bounds", "geometry", *_HOMES]
 

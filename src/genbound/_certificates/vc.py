@@ -1,12 +1,8 @@
 """Certificates for classifiers from a VC class (Section 4.4)."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
-from sklearn import linear_model
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.svm import SVC, LinearSVC
 
 from genbound import bounds
 from genbound._certificates.preprocessing import prepare
@@ -19,33 +15,16 @@ from genbound._certificates.proof import (
     enforced,
     risk_row,
 )
+from genbound._estimators.classes import is_halfspace
 from genbound._estimators.stump import DecisionStump
 from genbound._retraining.learners import flat_steps
 from genbound.bounds._counting import growth_gap, log_growth, log_stumps
 from genbound.bounds._lemma2 import massart
 
-# Exact types: a subclass may predict in any way.
-_HALFSPACES = (
-    LinearDiscriminantAnalysis,
-    LinearSVC,
-    linear_model.LogisticRegression,
-    linear_model.LogisticRegressionCV,
-    linear_model.Perceptron,
-    linear_model.RidgeClassifier,
-    linear_model.RidgeClassifierCV,
-    linear_model.SGDClassifier,
-)
-
-
-def _is_halfspace(estimator: Any) -> bool:
-    return type(estimator) in _HALFSPACES or (
-        type(estimator) is SVC and estimator.kernel == "linear"
-    )
-
 
 def by_vc(claim: Claim) -> Proof:
     template = flat_steps(claim.learner.template)[-1]
-    known = type(template) is DecisionStump or _is_halfspace(template)
+    known = type(template) is DecisionStump or is_halfspace(template)
     if not claim.learner.is_estimator or not (known or claim.vc_dimension is not None):
         raise ValueError(
             "method='vc' needs a DecisionStump, a linear classifier, or an estimator whose "

@@ -8,6 +8,7 @@ from genbound._cli.options import Model, Output, Reading
 
 # Below this many losses, starting workers takes longer than they save.
 _WORTH_WORKERS = 2_000_000
+_PREPARED_ONCE = "Preprocessing saw all rows once, so what it overfits is not measured."
 
 
 def measure(
@@ -20,6 +21,9 @@ def measure(
     delta: float = 0.05,
     seed: int = 0,
     n_jobs: int | None = None,
+    prepare_once: bool = False,
+    black_box: bool = False,
+    vc_dimension: int | None = None,
     model: Model = Model(),
     reading: Reading = Reading(),
     output: Output = Output(),
@@ -42,9 +46,16 @@ def measure(
         One seed gives one result.
     n_jobs
         Workers; by default every core for a large job. The result does not depend on it.
+    prepare_once
+        Impute, encode and scale once on all rows, and measure the model alone. The knn, logistic,
+        ridge, sgd and stump presets then take their fast paths, which bracket ARC.
+    black_box
+        Use no fast path.
+    vc_dimension
+        Declare that the model always comes from one class of at most this VC dimension.
     """
     from genbound._cli.datasets import load_dataset
-    from genbound._cli.models import build_learner
+    from genbound._cli.models import build_learner, prepared_once
     from genbound._cli.output import learner_output_to_stderr, progress_bar, show
 
     name, *others = model.model or ["tree"]
@@ -54,19 +65,25 @@ def measure(
     if n_jobs is None and max_fits * (len(dataset.X) if n is None else 2 * n) > _WORTH_WORKERS:
         n_jobs = -1
     with learner_output_to_stderr(), progress_bar("Training") as progress:
+        learner, X, notes = build_learner(name, model, dataset), dataset.X, dataset.notes
+        if prepare_once:
+            learner, X = prepared_once(learner, dataset)
+            notes += (_PREPARED_ONCE,)
         result = genbound.measure(
-            build_learner(name, model, dataset),
-            dataset.X,
+            learner,
+            X,
             dataset.y,
             loss=model.loss,
             n=n,
             max_fits=max_fits,
+            fast=not black_box,
+            vc_dimension=vc_dimension,
             delta=delta,
             random_state=seed,
             n_jobs=n_jobs,
             progress=progress,
         )
     result = dataclasses.replace(
-        result, row_numbers=dataset.X.index.to_numpy(), notes=(*dataset.notes, *result.notes)
+        result, row_numbers=dataset.X.index.to_numpy(), notes=(*notes, *result.notes)
     )
     show(result, output)

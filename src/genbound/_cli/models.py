@@ -15,6 +15,7 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
 from genbound._cli.datasets import Dataset
 from genbound._cli.options import Model
+from genbound._retraining.learners import flat_steps
 
 # The module, its classifier, its regressor, and settings of our own.
 _PRESETS: dict[str, tuple[str, str | None, str | None, dict[str, Any]]] = {
@@ -71,6 +72,12 @@ def build_learner(wanted: str, choice: Model, data: Dataset, *, for_new_rows: bo
         [] if name == "box" else _preparation(data.X, name in _SPLITS_ON_THRESHOLDS, for_new_rows)
     )
     return make_pipeline(*steps, model) if steps else model
+
+
+def prepared_once(learner: Any, data: Dataset) -> tuple[Any, Any]:
+    """The last step, and the features that the steps before it make of all rows."""
+    *earlier, last = flat_steps(learner)
+    return last, make_pipeline(*earlier).fit_transform(data.X, data.y) if earlier else data.X
 
 
 def _is_classification(name: str, choice: Model, y: pd.Series | None) -> bool:

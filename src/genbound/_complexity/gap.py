@@ -48,8 +48,8 @@ def bounded_mean(draws: Array, low: float, high: float, delta: float, method: st
     """A confidence interval for the mean of independent draws from [low, high]."""
     unit = np.clip((draws - low) / (high - low), 0, 1)
     return Interval(
-        lower=low + (high - low) * _least_plausible_mean(unit, delta / 2),
-        upper=high - (high - low) * _least_plausible_mean(1 - unit, delta / 2),
+        lower=low + (high - low) * least_plausible_mean(unit, delta / 2),
+        upper=high - (high - low) * least_plausible_mean(1 - unit, delta / 2),
         estimate=float(draws.mean()),
         standard_error=standard_error(draws),
         delta=delta,
@@ -58,16 +58,17 @@ def bounded_mean(draws: Array, low: float, high: float, delta: float, method: st
     )
 
 
-def _least_plausible_mean(unit: Array, delta: float) -> float:
-    """Reject a mean μ when bets against it multiply their stake by 1/δ.
+def least_plausible_mean(draws: Array, delta: float) -> float:
+    """A lower confidence bound for the mean of independent draws that are never negative.
 
-    At the true mean, Π(1 + s·(x/μ − 1)) has expectation 1 for each stake s, so Markov's inequality
-    applies. Unlike Hoeffding's interval, this one narrows with the variance.
+    It rejects a mean μ when bets against it multiply their stake by 1/δ. At the true mean,
+    Π(1 + s·(x/μ − 1)) has expectation 1 for each stake s, so Markov's inequality applies. Smaller
+    draws only lower the bound, and it tightens as the variance falls.
     """
-    rejected, plausible = 0.0, float(unit.mean())
+    rejected, plausible = 0.0, float(draws.mean())
     for _ in range(40 if plausible else 0):
         middle = (rejected + plausible) / 2
-        wealth = np.log1p(np.outer(_STAKES, unit / middle - 1)).sum(axis=1)
+        wealth = np.log1p(np.outer(_STAKES, draws / middle - 1)).sum(axis=1)
         if np.logaddexp.reduce(wealth) - math.log(len(_STAKES)) >= -math.log(delta):
             rejected = middle
         else:

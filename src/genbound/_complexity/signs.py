@@ -1,10 +1,44 @@
 """Monte Carlo over signs: how far a mean of inner maxima can be from the Rademacher complexity."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from genbound._random import random_signs
+from genbound._results.interval import Interval
 from genbound._types import Array
+
+
+def paired_signs(rng: np.random.Generator, pairs: int, n: int) -> Array:
+    half = random_signs(rng, pairs, n)
+    return np.vstack([half, -half])
+
+
+def pair_means(values: Array) -> Array:
+    return np.asarray(values.reshape(2, -1).mean(axis=0))
+
+
+def sampled_complexity(
+    maxima: Callable[[Array], Array],
+    row_ranges: Array,
+    delta: float,
+    rng: np.random.Generator,
+    method: str,
+) -> Interval:
+    """Bracket the mean of `maxima(signs)`, each of which is max (1/n) σ·loss over some set."""
+    n = len(row_ranges)
+    values = pair_means(maxima(paired_signs(rng, int(np.clip(2**20 // n, 16, 2048)), n)))
+    mean, margin = float(values.mean()), sampling_margin(row_ranges, len(values), delta / 2)
+    return Interval(
+        lower=max(mean - margin, 0.0),
+        upper=mean + margin,
+        estimate=mean,
+        standard_error=standard_error(values),
+        delta=delta,
+        method=method,
+        status="bracketed",
+    )
 
 
 def sampling_margin(row_ranges: Array, pairs: int, delta: float) -> float:

@@ -1,12 +1,13 @@
 """A lower confidence bound on ARC from trained models, however they were found."""
 
 import dataclasses
+import math
 
 import numpy as np
 
+from genbound._complexity.gap import least_plausible_mean
 from genbound._complexity.rademacher import rademacher
-from genbound._complexity.signs import sampling_margin, standard_error
-from genbound._random import random_signs
+from genbound._complexity.signs import pair_means, paired_signs, sampling_margin, standard_error
 from genbound._results.interval import Interval, unproven
 from genbound._types import Array
 
@@ -19,8 +20,7 @@ class Witnesses:
     """Sign vectors fixed in advance, in pairs (σ, −σ), and the best trained model for each."""
 
     def __init__(self, n: int, pairs: int, rng: np.random.Generator) -> None:
-        half = random_signs(rng, pairs, n)
-        self.signs = np.vstack([half, -half])
+        self.signs = paired_signs(rng, pairs, n)
         self.values = np.full(2 * pairs, -np.inf)
         self.masks = self.signs < 0
         self._pool: list[Array] = []
@@ -39,36 +39,36 @@ class Witnesses:
             self._pool.append(losses)
         return scores
 
-    def lower_bound(self, loss_range: float | None, delta: float, seed: int) -> Interval:
-        """No witness exceeds the true maximum, so a bound on the mean of maxima carries over."""
-        pairs, n = len(self.signs) // 2, self.signs.shape[1]
-        values = pair_means(self.values)
-        method = f"the best trained model for each of {pairs:,} pairs of sign vectors"
-        if loss_range is None:
-            return unproven(values.mean(), method, standard_error(values))
-        share = delta / 2 if self._pool else delta
-        margin = sampling_margin(np.full(n, loss_range), pairs, share)
+    def lower_bound(self, row_ranges: Array | None, delta: float, seed: int) -> Interval:
+        """No witness exceeds the true maximum, so a bound on the mean of maxima carries over.
+
+        `row_ranges` are the lengths of intervals that hold each row's loss under every mask.
+        """
+        values = np.maximum(pair_means(self.values), 0)
+        mean = float(values.mean())
+        method = f"the best trained model for each of {len(values):,} pairs of sign vectors"
+        if row_ranges is None:
+            return unproven(mean, method, standard_error(values))
+        share = delta / (3 if self._pool else 2)
+        # McDiarmid's margin is absolute, and suits a large ARC; betting's is relative.
+        by_margin = mean - sampling_margin(row_ranges, len(values), share)
         found = Interval(
-            lower=max(float(values.mean()) - margin, 0.0),
-            upper=loss_range / 2,
-            estimate=float(values.mean()),
+            lower=max(by_margin, least_plausible_mean(values, share)),
+            upper=math.fsum(row_ranges) / (2 * len(row_ranges)),
+            estimate=mean,
             standard_error=standard_error(values),
             delta=delta,
             method=method,
             status="lower_bound",
         )
         if self._pool:
-            pooled = rademacher(np.vstack(self._pool), delta=share, random_state=seed)
+            # Its two ends share what it is given, and only the lower one is used.
+            pooled = rademacher(np.vstack(self._pool), delta=2 * share, random_state=seed)
             if pooled.lower > found.lower:
-                found = dataclasses.replace(
-                    found, lower=pooled.lower, method=f"the models trained, on {pooled.method}"
-                )
-                if pooled.estimate > found.estimate:
+                method = f"the models trained, on {pooled.method}"
+                found = dataclasses.replace(found, lower=pooled.lower, method=method)
+                if pooled.estimate > mean:
                     found = dataclasses.replace(
                         found, estimate=pooled.estimate, standard_error=pooled.standard_error
                     )
         return found
-
-
-def pair_means(values: Array) -> Array:
-    return np.asarray(values.reshape(2, -1).mean(axis=0))

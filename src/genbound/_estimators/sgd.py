@@ -260,6 +260,14 @@ class ProjectedSGDRegressor(RegressorMixin, _ProjectedSGD):
         self._descend(X, to_unit(y, self.target_range_))
         return self
 
+    @property
+    def _prediction_lipschitz(self) -> float | None:
+        """How fast a prediction can change with (coef_, intercept_)."""
+        if self.target_range is None:
+            return None
+        low, high = check_range("target_range", self.target_range)
+        return math.hypot(self.max_norm, 1) * (high - low) / 2
+
     def predict(self, X: Rows) -> Array:
         return from_unit(self._scores(X), self.target_range_)
 
@@ -269,6 +277,6 @@ def to_unit(y: Array, ends: tuple[float, float]) -> Array:
     return np.asarray(np.clip((2.0 * y - low - high) / (high - low or 1.0), -1, 1), dtype=float)
 
 
-def from_unit(scores: Array, ends: tuple[float, float]) -> Array:
+def from_unit(scores: Array, ends: tuple[Any, Any]) -> Array:
     low, high = ends
     return np.asarray(np.clip((low + high + scores * (high - low)) / 2, low, high))

@@ -44,7 +44,7 @@ def descend(
             score = np.float64(0)
             for k in range(d):
                 score += theta[k] * rows[i, k]
-            score = scales[i] * score + constant * theta[d]
+            score = np.float64(scales[i] * score + constant * theta[d])
             weights[place] = -step_size * slope(loss, score, targets[i], knee) / len(batch)
         keep = 1 - step_size * penalty
         square = np.float64(0)
@@ -52,7 +52,7 @@ def descend(
             i = batch[place]
             weight = weights[place] * scales[i]
             theta[d] = keep * theta[d] + weights[place] * constant
-            square = theta[d] * theta[d]
+            square = np.float64(theta[d] * theta[d])
             for k in range(d):
                 theta[k] = keep * theta[k] + weight * rows[i, k]
                 square += theta[k] * theta[k]

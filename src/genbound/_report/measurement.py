@@ -56,9 +56,18 @@ def _complexity(result: Measurement) -> Section:
         )
     if arc.status == "estimate":
         meaning += " The loss has no known range, and a search tends to fall short of the truth."
+    entries = [Entry("ARC", describe(arc), arc.status, meaning)]
+    if (classical := result.classical) is not None:
+        meaning = f"The same for {classical.method}. It ignores how the learner chooses among them."
+        entries.append(Entry("Classical", describe(classical), classical.status, meaning))
+    entries.append(
+        Entry(
+            "Path", result.path + (f", because {result.path_reason}" if result.path_reason else "")
+        )
+    )
     return Section(
         "Algorithm-dependent Rademacher complexity",
-        [Entry("ARC", describe(arc), arc.status, meaning)],
+        entries,
         [
             "The expected gap is at most twice the expected ARC. The ARC of one data set, even an "
             "exact one, is not a bound on a model's true gap."

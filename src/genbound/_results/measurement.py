@@ -22,6 +22,10 @@ class Measurement(Report):
         The rows in each training set, and the number of trainings.
     arc
         The algorithm-dependent Rademacher complexity of this supersample (Definition 1).
+    classical
+        The Rademacher complexity of the whole class that the learner picks from, where known.
+    path, path_reason
+        The family whose structure was used, or "black box" with the reason.
     gap
         Test loss less training loss, as a mean over all 2ⁿ masks of this supersample.
     train_loss, test_loss
@@ -49,6 +53,9 @@ class Measurement(Report):
     n: int
     n_fits: int
     arc: Interval
+    classical: Interval | None
+    path: str
+    path_reason: str | None
     gap: Interval
     train_loss: float
     test_loss: float

@@ -38,7 +38,8 @@ class Retrainer:
         self._progress = progress
         self._warned: set[tuple[str, int]] = set()
 
-    def run(self, masks: Array) -> Fits:
+    def run(self, masks: Array, *, keep_parameters: bool = False) -> Fits:
+        first = self.n_fits
         size = self.trainer.batch_size
         config = sklearn.get_config()
         tasks = (
@@ -48,18 +49,10 @@ class Retrainer:
         parts = []
         parallel = joblib.Parallel(n_jobs=self._n_jobs, return_as="generator", mmap_mode="c")
         for fits, caught in parallel(tasks):
-            parts.append(self._within_memory(fits))
+            parts.append(_within_memory(fits, self.n_fits - first, keep_parameters))
             self._warn_once(caught)
             self._count(fits)
         return concatenate(parts)
-
-    def _within_memory(self, fits: Fits) -> Fits:
-        """Keep the parameters of the first models only; geometry needs no more."""
-        if fits.parameters is None:
-            return fits
-        size = fits.parameters.shape[1]
-        room = max(_MOST_PARAMETERS // size, _FEWEST_MODELS) - self.n_fits
-        return dataclasses.replace(fits, parameters=fits.parameters[: max(room, 0)].copy())
 
     def _count(self, fits: Fits) -> None:
         self.n_fits += len(fits.losses)
@@ -72,6 +65,14 @@ class Retrainer:
             if place not in self._warned:
                 self._warned.add(place)
                 warnings.warn_explicit(message, category, *place)
+
+
+def _within_memory(fits: Fits, earlier: int, keep_parameters: bool) -> Fits:
+    """Keep the parameters of the first models only; geometry needs no more."""
+    if fits.parameters is None or not keep_parameters:
+        return dataclasses.replace(fits, parameters=None)
+    room = max(_MOST_PARAMETERS // fits.parameters.shape[1], _FEWEST_MODELS) - earlier
+    return dataclasses.replace(fits, parameters=fits.parameters[: max(room, 0)].copy())
 
 
 def _fit_batch(trainer: Trainer, masks: Array, config: dict[str, Any]) -> tuple[Fits, _Warnings]:

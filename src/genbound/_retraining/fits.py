@@ -24,6 +24,15 @@ class Fits:
     predictions: Array | None = None  # class numbers on all 2n rows
     parameters: Array | None = None  # may stop before the last mask, to save memory
 
+    @classmethod
+    def of(
+        cls, losses: Array, predictions: Array | None = None, parameters: Array | None = None
+    ) -> "Fits":
+        return cls(losses, np.zeros(len(losses), bool), predictions, parameters)
+
+    def take(self, rows: ArrayLike) -> "Fits":
+        return Fits(**{name: array[np.asarray(rows)] for name, array in self.arrays().items()})
+
     def arrays(self) -> dict[str, Array]:
         named = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         return {name: array for name, array in named.items() if array is not None}
@@ -31,6 +40,8 @@ class Fits:
 
 def concatenate(parts: Sequence[Fits]) -> Fits:
     """Join batches. What some model lacks is dropped for all."""
+    if len(parts) == 1:
+        return parts[0]
     joined = {}
     for name, first in parts[0].arrays().items():
         arrays = [getattr(part, name) for part in parts]
@@ -59,12 +70,32 @@ class Problem:
     batch_size = 1
 
     def fit(self, masks: Array) -> Fits:
-        return concatenate([self._fit_one(mask) for mask in masks])
+        return concatenate([self.score(self.train(mask)) for mask in masks])
 
-    def _fit_one(self, mask: Array) -> Fits:
+    def train(self, mask: Array) -> Any:
+        X, y, rows = self.sample.X, self.sample.y, self.sample.training_rows(mask)
+        return self.learner.train(take(X, rows), take(y, rows), y)
+
+    def one_class_masks(self) -> Array:
+        """For each class that every pair can supply, a mask that picks it alone."""
+        return np.array([labels[1] for labels in self._classes_in_every_pair()], dtype=bool)
+
+    def holds_one_class(self, masks: Array) -> Array:
+        found = np.zeros(len(masks), bool)
+        for minus, plus in self._classes_in_every_pair():
+            found |= np.where(masks, plus, minus).all(axis=1)
+        return found
+
+    def _classes_in_every_pair(self) -> list[Array]:
+        """For each such class, which rows of S₋ and of S₊ have it."""
+        if self.learner.task != "classification" or np.size(self.sample.y) != 2 * self.sample.n:
+            return []
+        labels = np.reshape(np.asarray(self.sample.y), (2, -1))
+        matches = [labels == label for label in dict.fromkeys(labels[:, 0].tolist())]
+        return [match for match in matches if match.any(axis=0).all()]
+
+    def score(self, model: Any) -> Fits:
         X, y = self.sample.X, self.sample.y
-        rows = self.sample.training_rows(mask)
-        model = self.learner.train(take(X, rows), take(y, rows), y)
         # Copies, because a step such as StandardScaler(copy=False) writes to what it is given.
         every_row = np.arange(2 * self.sample.n)
         losses, predictions = self.scorer(model, take(X, every_row), take(y, every_row))

@@ -22,7 +22,7 @@ _LINEAR_REGRESSORS = (
 
 
 def has_known_lipschitz(estimator: Any, loss: str, y: Rows) -> bool:
-    if type(estimator) in _LINEAR_REGRESSORS:
+    if type(estimator) in _LINEAR_REGRESSORS or _own_constant(estimator):
         return loss in ("squared", "absolute") and np.ndim(y) == 1
     is_logistic = type(estimator) is linear_model.LogisticRegression
     return is_logistic and loss in ("log", "brier") and len(np.unique(y)) == 2
@@ -36,7 +36,17 @@ def linear_lipschitz(estimator: Any, loss: str, X: Rows, losses: Array) -> float
     """A constant that holds between any two of the models whose losses on X are given."""
     rows = X.tocsr().astype(float) if scipy.sparse.issparse(X) else np.asarray(X, dtype=float)
     norms = np.sqrt(row_norms(rows, squared=True) + estimator.fit_intercept)
+    norms = _own_constant(estimator) or norms
     # The slopes in the score: |r² − s²| ≤ 2·max(|r|, |s|)·|r − s|, and 2p²(1 − p) ≤ 8/27.
     slopes = {"absolute": 1.0, "log": 1.0, "brier": 8 / 27}
     slope = 2 * np.sqrt(losses.max(axis=0)) if loss == "squared" else slopes[loss]
-    return math.nextafter(float((slope * norms).max()), math.inf)
+    return math.nextafter(float(np.max(slope * norms)), math.inf)
+
+
+def _own_constant(estimator: Any) -> float | None:
+    """Declared by the estimator's own class, since a subclass may predict differently."""
+    return (
+        estimator._prediction_lipschitz
+        if "_prediction_lipschitz" in vars(type(estimator))
+        else None
+    )

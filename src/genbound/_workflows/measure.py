@@ -10,12 +10,11 @@ from numpy.typing import ArrayLike
 from genbound._checks import check_count, check_delta, check_number
 from genbound._complexity import gap
 from genbound._complexity.rademacher import rademacher
-from genbound._complexity.search import search, sign_pairs
 from genbound._complexity.signs import every_mask
-from genbound._complexity.witnesses import Witnesses
-from genbound._random import check_seed, coin_flips, stream
+from genbound._families.family import Family
+from genbound._families.paths import choose_path
+from genbound._random import check_seed, stream
 from genbound._report.numbers import counted
-from genbound._results.interval import Interval
 from genbound._results.measurement import Measurement
 from genbound._retraining.execution import Retrainer, one_thread
 from genbound._retraining.fits import Fits, Problem
@@ -25,6 +24,7 @@ from genbound._retraining.parameters import has_known_lipschitz, linear_lipschit
 from genbound._retraining.rows import count_repeats, take
 from genbound._retraining.supersample import check_masks, draw_supersample
 from genbound._types import Array, Progress, Rows
+from genbound._workflows.bracket import sample_and_search
 from genbound._workflows.model_geometry import ModelGeometry, model_geometry
 
 _MOST_LOSSES = 2**29
@@ -47,13 +47,16 @@ def measure(
     n_jobs: int | None = None,
     parameters: Callable[[Any], ArrayLike] | None = None,
     lipschitz: float | None = None,
+    vc_dimension: int | None = None,
     progress: Progress | None = None,
 ) -> Measurement:
     """How much a learner overfits this data, its ARC, and which rows it memorises.
 
     The rows are put in n pairs, and the learner is trained again and again on one row of each
     pair. If 2ⁿ ≤ `max_fits` it is trained on every such mask. Otherwise ARC gets a lower
-    confidence bound from a search. Work is limited by counts, so one seed gives one result.
+    confidence bound from a search, and an upper end too if the learner belongs to a known family:
+    k-NN, ridge, logistic regression, projected SGD, stumps, halfspaces or a compression scheme.
+    Work is limited by counts, so one seed gives one result.
 
     Parameters
     ----------
@@ -82,6 +85,8 @@ def measure(
         A function from a trained model to its parameters, and how fast any row's loss can change
         with them in Euclidean distance. Both are known for scikit-learn's plain linear models.
         Otherwise the geometry is that of the loss vectors.
+    vc_dimension
+        Declares that the learner always picks from one class of at most this VC dimension.
     progress
         Called with the number of fits done and the number planned.
     """
@@ -92,15 +97,18 @@ def measure(
     complete = n < check_count("max_fits", max_fits).bit_length()
     planned = 2**n if complete else check_count("max_fits", max_fits, _LEAST_FITS)
     _check_size(planned, n, "max_fits")
-    retrainer = Retrainer(problem, planned=planned, n_jobs=n_jobs, progress=progress)
 
     with one_thread():
+        path = choose_path(problem, fast, vc_dimension)
+        family = path.family
+        retrainer = Retrainer(path.trainer, planned=planned, n_jobs=n_jobs, progress=progress)
         if complete:
             masks = every_mask(n)
-            fits = retrainer.run(masks)
+            fits = retrainer.run(masks, keep_parameters=True)
             arc = rademacher(fits.losses[:, n:], delta=delta, random_state=random_state)
         else:
-            masks, fits, arc = _sample_and_search(retrainer, problem, max_fits, delta)
+            masks, fits, arc = sample_and_search(retrainer, problem, family, max_fits, delta)
+        classical = family.classical(delta, stream(random_state, "classical")) if family else None
         geometry = _geometry(problem, fits, lipschitz, complete)
 
     train, test = gap.train_and_test_loss(fits.losses, masks)
@@ -110,6 +118,9 @@ def measure(
         n=n,
         n_fits=retrainer.n_fits,
         arc=arc,
+        classical=classical,
+        path=path.name,
+        path_reason=path.reason,
         gap=gap.mean_gap(test - train, complete=complete, loss_range=width, delta=delta),
         train_loss=float(train.mean()),
         test_loss=float(test.mean()),
@@ -126,7 +137,7 @@ def measure(
         random_state=int(random_state),
         n_repeated_rows=repeats,
         n_one_class_fits=retrainer.n_one_class,
-        notes=(*_notes(problem, retrainer, repeats), *geometry.notes),
+        notes=(*_notes(problem, family, retrainer, repeats), *geometry.notes),
     )
 
 
@@ -150,7 +161,9 @@ def loss_table(
     count, n = masks.shape
     _check_size(count, n, "the number of masks")
     problem = _problem(learner, X, y, loss, n, False, random_state)
-    retrainer = Retrainer(problem, planned=count, n_jobs=n_jobs, progress=None)
+    with one_thread():
+        trainer = choose_path(problem, fast).trainer
+    retrainer = Retrainer(trainer, planned=count, n_jobs=n_jobs, progress=None)
     return retrainer.run(masks).losses.astype(float, copy=False)
 
 
@@ -199,30 +212,10 @@ def _check_size(fits: int, n: int, name: str) -> None:
         )
 
 
-def _sample_and_search(
-    retrainer: Retrainer, problem: Problem, max_fits: int, delta: float
-) -> tuple[Array, Fits, Interval]:
-    """Searched masks are biased, so only the uniformly drawn ones are returned."""
-    n, seed = problem.sample.n, problem.learner.seed
-    searched = 3 * max_fits // 5
-    pairs = sign_pairs(searched)
-    searched -= searched % (2 * pairs)
-    masks = coin_flips(stream(seed, "masks"), max_fits - searched, n)
-    fits = retrainer.run(masks)
-    witnesses = Witnesses(n, pairs, stream(seed, "signs"))
-    search(
-        witnesses,
-        masks,
-        fits.losses,
-        lambda proposals: retrainer.run(proposals).losses,
-        searched,
-        stream(seed, "search"),
-    )
-    return masks, fits, witnesses.lower_bound(problem.scorer.width, delta, seed)
-
-
-def _notes(problem: Problem, retrainer: Retrainer, repeats: int) -> tuple[str, ...]:
-    notes = []
+def _notes(
+    problem: Problem, family: Family | None, retrainer: Retrainer, repeats: int
+) -> tuple[str, ...]:
+    notes = [family._caveat] if family and family._caveat else []
     if unused := problem.sample.total - 2 * problem.sample.n:
         notes.append(f"The pairs leave {counted(unused, 'row')} of the data unused.")
     if repeats:

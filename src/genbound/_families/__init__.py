@@ -1,0 +1,1 @@
+"""Learners with known structure: many fits at once, the best mask, and an upper end."""

@@ -1,0 +1,77 @@
+"""Learners with few possible loss vectors: compression schemes and VC classes."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.preprocessing import MaxAbsScaler, RobustScaler, StandardScaler
+
+from genbound import bounds
+from genbound._checks import check_count
+from genbound._estimators.classes import is_halfspace
+from genbound._estimators.regions import BoundingBox
+from genbound._estimators.scheme import CompressionScheme
+from genbound._families.classical import halfspace_complexity
+from genbound._families.family import Family, dense_features, require, require_two_classes
+from genbound._results.interval import Interval
+from genbound._retraining.learners import flat_steps
+from genbound._types import Rows
+
+
+class Compression(Family):
+    name = "compression scheme"
+
+    def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
+        super().__init__(estimator, X, y, loss)
+        require(loss.range is not None, "counting needs a loss with a range")
+        if type(estimator) is CompressionScheme:
+            self._k = check_count("k", estimator.k, 0)
+            self._caveat = "The upper end takes it that rebuild knows only the rows it is given."
+        else:
+            features = dense_features(X).shape[1]
+            self._k = 2 * features if type(estimator) is BoundingBox else features + 2
+            require(loss.name == "outside", "it is a scheme for its own loss only")
+
+    def upper_bound(self, delta: float, rng: np.random.Generator) -> float:
+        arc = bounds.compression_arc(k=min(self._k, self.n), n=self.n, sharp=True)
+        return float(self.loss.width * arc)
+
+
+class DeclaredClass(Family):
+    name = "declared VC class"
+
+    def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any, vc_dimension: int) -> None:
+        super().__init__(estimator, X, y, loss)
+        if loss.name != "zero_one" or loss.classes is None or len(loss.classes) > 2:
+            raise ValueError("vc_dimension needs two classes and the zero_one loss. Leave it out.")
+        self._size = check_count("vc_dimension", vc_dimension)
+        self._caveat = f"The upper end rests on the declared VC dimension of {self._size}."
+
+    def upper_bound(self, delta: float, rng: np.random.Generator) -> float:
+        return bounds.vc_arc(vc_dimension=self._size, n=self.n)
+
+
+class Halfspaces(Family):
+    """Any linear classifier, also behind scalers: an affine map keeps a halfspace one."""
+
+    name = "halfspaces"
+
+    def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
+        super().__init__(estimator, X, y, loss)
+        *earlier, last = flat_steps(estimator)
+        require(is_halfspace(last), "its kernel is not linear")
+        scalers = (MaxAbsScaler, RobustScaler, StandardScaler)
+        require(
+            all(type(step) in scalers for step in earlier), "the steps before it are not scalers"
+        )
+        require(loss.name == "zero_one", "counting needs the zero_one loss")
+        require_two_classes(loss)
+        self._design = np.c_[dense_features(X)[self.n :], np.ones(self.n)]
+        require(
+            self._design.shape[1] < self.n / 3, "there are too many features for counting to help"
+        )
+
+    def upper_bound(self, delta: float, rng: np.random.Generator) -> float:
+        return bounds.vc_arc(vc_dimension=self._design.shape[1], n=self.n)
+
+    def classical(self, delta: float, rng: np.random.Generator) -> Interval:
+        return halfspace_complexity(self._design, self.loss.codes[self.n :], delta, rng)

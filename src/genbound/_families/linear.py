@@ -1,0 +1,172 @@
+"""What ridge and logistic regression share: a search by gradients, and localisation."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from genbound._complexity.gap import trained_on
+from genbound._families.classical import ball_complexity, ball_upper
+from genbound._families.family import Family
+from genbound._results.interval import Interval
+from genbound._types import Array
+
+# Beyond these, the table of each row's outer product is too large to pay off.
+MOST_FEATURES = 128
+MOST_PRODUCTS = 2**26
+
+
+class PenalisedLinear(Family):
+    """θ minimises Σ φ(xᵢ·θ, yᵢ) + (penalty/2)‖θ‖² over the n training rows.
+
+    Subclasses set `_design`, whose last column is 1 if there is an intercept, and `_penalty`.
+    """
+
+    _rounds = 6
+    _design: Array
+    _penalty: float
+    _intercept: bool
+
+    def _solve(self, masks: Array) -> tuple[Array, Array]:
+        """Each mask's θ, and whether it is in doubt."""
+        raise NotImplementedError
+
+    def _derivatives(self, scores: Array) -> tuple[Array, Array]:
+        """φ′ and φ″ on all 2n rows."""
+        raise NotImplementedError
+
+    def _centre(self) -> Array:
+        """θ₀, which minimises the mean of the objective over all masks."""
+        raise NotImplementedError
+
+    def _measured(self, scores: Array) -> Array:
+        """The measured loss on S₊."""
+        raise NotImplementedError
+
+    def _measured_slope(self, scores: Array) -> Array:
+        """Its slope in the score, or a smooth stand-in's."""
+        raise NotImplementedError
+
+    def _steepest(self, scores: Array, reach: Array) -> Array:
+        """The measured loss's largest absolute slope on scores ± reach."""
+        raise NotImplementedError
+
+    def _curvatures(self) -> list[tuple[float, Array]]:
+        """Pairs (c, s): every mask's objective is c-strongly convex in the coordinates θ/s."""
+        return [] if self._intercept else [(self._penalty, np.ones(self._design.shape[1]))]
+
+    def _ball_radius(self) -> float:
+        """Without an intercept, no larger θ can beat θ = 0."""
+        raise NotImplementedError
+
+    @property
+    def _is_small(self) -> bool:
+        p = self._design.shape[1]
+        return bool(p <= MOST_FEATURES and self.n * p * p <= MOST_PRODUCTS)
+
+    @cached_property
+    def _ridge(self) -> Array:
+        """The penalty's Hessian, as a diagonal."""
+        diagonal = np.full(self._design.shape[1], self._penalty)
+        diagonal[-1] *= not self._intercept
+        return diagonal
+
+    def best_masks(self, signs: Array, start: Array) -> tuple[Array, Array] | None:
+        """One step along each pair's influence on σ·loss."""
+        if not self._is_small:
+            return None
+        n, design = self.n, self._design
+        scores = np.nan_to_num(self._solve(start)[0]) @ design.T
+        slopes, curvatures = self._derivatives(scores)
+        weights = curvatures * trained_on(start)
+        hessians = np.array([design.T * row @ design for row in weights]) + np.diag(
+            self._ridge + 1e-12
+        )
+        uphill = (signs * self._measured_slope(scores[:, n:])) @ design[n:]
+        effect = -slopes * (np.linalg.solve(hessians, uphill[..., None])[..., 0] @ design.T)
+        gain = (effect[:, n:] - effect[:, :n]) * np.where(start, -1, 1)
+        # Far from the start the influence misleads, so later steps take only the best flips.
+        self._steps: int = getattr(self, "_steps", 0) + 1
+        share = (1, 1, 1 / 2, 1 / 4, 1 / 2, 1 / 10)[(self._steps - 1) % 6]
+        rank = np.argsort(np.argsort(-gain, axis=1), axis=1)
+        flips = rank < np.ceil(share * (gain > 0).sum(axis=1, keepdims=True))
+        return start ^ flips, np.full(len(signs), np.inf)
+
+    def upper_bound(self, delta: float, rng: np.random.Generator) -> float:
+        candidates = [math.inf, *(upper for upper, _ in self._localised)]
+        if not self._intercept:
+            candidates.append(self._ball_upper())
+        return min(candidates) * (1 + 1e-9)
+
+    def classical(self, delta: float, rng: np.random.Generator) -> Interval | None:
+        if self._intercept:
+            return None  # an unpenalised intercept lies in no ball
+        loss = self._measured, self._measured_slope
+        return ball_complexity(
+            self._design[self.n :], self._ball_radius(), *loss, self._ball_upper(), delta, rng
+        )
+
+    def _ball_upper(self) -> float:
+        rows, radius = self._design[self.n :], self._ball_radius()
+        reach = radius * np.linalg.norm(rows, axis=1)
+        upper = ball_upper(rows, radius, self._steepest(np.zeros(self.n), reach))
+        return min(upper, (self.loss.width or math.inf) / 2)
+
+    @cached_property
+    def _centre_scores(self) -> Array:
+        return np.asarray(self._design @ self._centre())
+
+    @cached_property
+    def _localised(self) -> list[tuple[float, Array]]:
+        """Upper ends on ARC, each with how far any mask can move each score on S₊."""
+        return [
+            self._localise(convexity, self._design * scale, scale)
+            for convexity, scale in self._curvatures()
+        ]
+
+    def _localise(self, convexity: float, design: Array, scale: Array) -> tuple[float, Array]:
+        """A mask's gradient at θ₀ is v = Σ ±gⱼ, so its θ − θ₀ is within ‖v‖/2c of −v/2c."""
+        n, rows = self.n, design[self.n :]
+        gradients = self._derivatives(self._centre_scores)[0][:, None] * design
+        halves = (gradients[n:] - gradients[:n]) / 2
+        # θ₀ is found numerically, and what is left of its gradient moves the ball a little.
+        left_over = np.linalg.norm(gradients.sum(axis=0) / 2 + scale * self._ridge * self._centre())
+        radius = largest_signed_sum(halves) + 2 * float(left_over)
+        lengths = np.linalg.norm(rows, axis=1)
+        reach = (_absolute_sums(rows, halves, radius * lengths) + radius * lengths) / (
+            2 * convexity
+        )
+        steep = self._steepest(self._centre_scores[n:], reach)[:, None] * rows
+        along = np.sqrt(np.maximum(np.einsum("ij,ij->i", halves @ (steep.T @ steep), halves), 0))
+        return float(along.sum() + radius * np.linalg.norm(steep)) / (2 * convexity * n), reach
+
+
+def largest_signed_sum(vectors: Array) -> float:
+    """At least ‖Σ ±vⱼ‖, whatever the signs."""
+    lengths = np.linalg.norm(vectors, axis=1)
+    if not lengths.any():
+        return 0.0
+    weighted = vectors[lengths > 0] / np.sqrt(lengths[lengths > 0, None])
+    return float(
+        min(
+            lengths.sum(),
+            math.sqrt(len(vectors)) * np.linalg.norm(vectors, 2),
+            math.sqrt(lengths.sum()) * np.linalg.norm(weighted, 2),
+        )
+    )
+
+
+def _absolute_sums(rows: Array, vectors: Array, fallback: Array) -> Any:
+    """Σⱼ |vⱼ·xᵢ| for each row, in blocks; a cruder bound where that would take too long."""
+    if rows.size * len(vectors) > 2**35:
+        return fallback
+    size = max(1, 2**20 // len(vectors))
+    blocks = (rows[start : start + size] for start in range(0, len(rows), size))
+    return np.concatenate([np.abs(block @ vectors.T).sum(axis=1) for block in blocks])
+
+
+def outer_products(rows: Array) -> Array:
+    """Each row's xxᵀ as a column, packed as `solve_packed` reads it."""
+    columns = np.ascontiguousarray(rows.T)
+    return np.vstack([columns[: i + 1] * columns[i] for i in range(len(columns))])

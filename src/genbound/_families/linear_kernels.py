@@ -1,0 +1,138 @@
+"""Loops for linear models, with the masks as vector lanes."""
+
+import numpy as np
+
+from genbound._jit import vectorised
+from genbound._types import Array
+
+_LANES = 32
+
+
+@vectorised
+def solve_packed(matrices: Array, right: Array, pivots: Array) -> None:
+    """Overwrite `right` (p, lanes) with the solutions, and `pivots` with Cholesky's pivots.
+
+    Row i(i + 1)/2 + j of `matrices` holds entry (i, j) of every lane's matrix, for j ≤ i.
+    """
+    p, count = right.shape
+    factor = np.zeros((p * (p + 1) // 2, _LANES))
+    x = np.zeros((p, _LANES))
+    total = np.zeros(_LANES)
+    for first in range(0, count, _LANES):
+        lanes = min(_LANES, count - first)
+        for i in range(p):
+            row = i * (i + 1) // 2
+            for j in range(i + 1):
+                other = j * (j + 1) // 2
+                for lane in range(lanes):
+                    total[lane] = matrices[row + j, first + lane]
+                for k in range(j):
+                    for lane in range(lanes):
+                        total[lane] -= factor[row + k, lane] * factor[other + k, lane]
+                for lane in range(lanes if j < i else 0):
+                    factor[row + j, lane] = total[lane] * factor[other + j, lane]
+            for lane in range(lanes):
+                pivots[i, first + lane] = total[lane]
+                factor[row + i, lane] = 1 / np.sqrt(total[lane])  # kept inverted
+                total[lane] = right[i, first + lane]
+            for k in range(i):
+                for lane in range(lanes):
+                    total[lane] -= factor[row + k, lane] * x[k, lane]
+            for lane in range(lanes):
+                x[i, lane] = total[lane] * factor[row + i, lane]
+        for i in range(p - 1, -1, -1):
+            row = i * (i + 1) // 2
+            for lane in range(lanes):
+                total[lane] = x[i, lane] * factor[row + i, lane]
+                right[i, first + lane] = total[lane]
+            for k in range(i):
+                for lane in range(lanes):
+                    x[k, lane] -= factor[row + k, lane] * total[lane]
+
+
+@vectorised
+def quick_exp(z: float) -> float:
+    """eᶻ to 12 digits for |z| ≤ 40, in arithmetic alone, so that loops over it vectorise."""
+    u = min(max(z, -40.0), 40.0) / 256
+    e = 1 / 120 + u * (1 / 720 + u * (1 / 5040 + u * (1 / 40320 + u * (1 / 362880))))
+    e = 1 + u * (1 + u * (1 / 2 + u * (1 / 6 + u * (1 / 24 + u * e))))
+    for _ in range(8):
+        e *= e
+    return e
+
+
+@vectorised
+def logistic_weights(margins: Array, used: Array, curvatures: Array) -> None:
+    """Overwrite each margin with its chance of being wrong, and fill in φ″; 0 for unused rows."""
+    for i in range(len(margins)):
+        for lane in range(margins.shape[1]):
+            wrong = used[i, lane] / (1 + quick_exp(margins[i, lane]))
+            margins[i, lane] = wrong
+            curvatures[i, lane] = wrong * (1 - wrong)
+
+
+@vectorised
+def descend_lanes(
+    rows: Array,
+    targets: Array,
+    order: Array,
+    plus: Array,
+    shift: Array,
+    stretch: Array,
+    loss: int,
+    knee: float,
+    keep: float,
+    step_size: float,
+    radius: float,
+    theta: Array,
+) -> None:
+    """Projected SGD with one row per step, for each lane of `plus` (n, lanes) and `theta`.
+
+    A lane's target is (y − shift)·stretch. The number of columns is a multiple of 4, so that one
+    pass can update four coordinates and add them to the next step's score.
+    """
+    n, lanes = plus.shape
+    scores, squares = np.zeros(lanes), np.zeros(lanes)
+    shrink, push = np.zeros(lanes), np.zeros(lanes)
+    for step in range(len(order)):
+        i, following = order[step], order[min(step + 1, len(order) - 1)]
+        a, b, c, d = rows[i], rows[n + i], rows[following], rows[n + following]
+        square_a = square_b = 0.0
+        for k in range(len(a)):
+            square_a += a[k] * a[k]
+            square_b += b[k] * b[k]
+        now, soon, target_a, target_b = plus[i], plus[following], targets[i], targets[n + i]
+        for lane in range(lanes):
+            target = ((target_b if now[lane] > 0 else target_a) - shift[lane]) * stretch[lane]
+            target, score = min(max(target, -1.0), 1.0), scores[lane]
+            if loss == 0:
+                slope = -target / (1 + quick_exp(target * score))
+            elif loss == 1:
+                slope = -target * min(max(1 - target * score, 0.0), 1.0)
+            else:
+                slope = min(max(score - target, -knee), knee)
+            push[lane] = -step_size * slope
+        for lane in range(lanes):
+            weight, row_square = push[lane], square_b if now[lane] > 0 else square_a
+            square = (
+                keep * (keep * squares[lane] + 2 * weight * scores[lane]) + weight**2 * row_square
+            )
+            factor = radius / np.sqrt(max(square, radius * radius))
+            shrink[lane], push[lane] = keep * factor, weight * factor
+            squares[lane], scores[lane] = square * factor * factor, 0.0
+        for k in range(0, len(a), 4):
+            t0, t1, t2, t3 = theta[k], theta[k + 1], theta[k + 2], theta[k + 3]
+            a0, a1, a2, a3 = a[k], a[k + 1], a[k + 2], a[k + 3]
+            b0, b1, b2, b3 = b[k], b[k + 1], b[k + 2], b[k + 3]
+            c0, c1, c2, c3 = c[k], c[k + 1], c[k + 2], c[k + 3]
+            d0, d1, d2, d3 = d[k], d[k + 1], d[k + 2], d[k + 3]
+            for lane in range(lanes):
+                s, w, p, q = shrink[lane], push[lane], now[lane] > 0, soon[lane] > 0
+                u0 = s * t0[lane] + w * (b0 if p else a0)
+                u1 = s * t1[lane] + w * (b1 if p else a1)
+                u2 = s * t2[lane] + w * (b2 if p else a2)
+                u3 = s * t3[lane] + w * (b3 if p else a3)
+                t0[lane], t1[lane], t2[lane], t3[lane] = u0, u1, u2, u3
+                scores[lane] += (u0 * (d0 if q else c0) + u1 * (d1 if q else c1)) + (
+                    u2 * (d2 if q else c2) + u3 * (d3 if q else c3)
+                )

@@ -1,0 +1,153 @@
+"""k nearest neighbours under 0-1 loss. The neighbours are sorted once for all masks."""
+
+import math
+from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from genbound._arrays import distinct_rows
+from genbound._families.family import Family, dense_features, require
+from genbound._results.interval import Interval, exact
+from genbound._retraining.fits import Fits
+from genbound._types import Array, Rows
+
+if TYPE_CHECKING:
+    from genbound._families.neighbour_goals import Goals
+
+# Squared distances this close, beside the squared norms, may be ordered either way.
+_TIE = 1e-12
+_BLOCK_CELLS = 2**17
+_LARGEST_SOLVED_K = 15
+_GOAL_CELLS = 2**19
+_EFFORT_PER_ROW = 1500
+
+
+class Neighbours(Family):
+    name = "nearest neighbours"
+
+    def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
+        super().__init__(estimator, X, y, loss)
+        metric = estimator.metric
+        euclidean = metric in ("euclidean", "l2") or (metric == "minkowski" and estimator.p == 2)
+        require(
+            euclidean and not estimator.metric_params, "its fast path needs Euclidean distances"
+        )
+        require(estimator.weights in ("uniform", None), "its fast path needs uniform weights")
+        require(loss.name == "zero_one", f"its fast path does not cover the {loss.name} loss")
+        require(loss.classes is not None and len(loss.classes) < 128, "it needs under 128 classes")
+        k = estimator.n_neighbors
+        require(
+            isinstance(k, Integral) and 0 < int(k) <= min(self.n, 255),
+            "n_neighbors is out of range",
+        )
+        self._k, self._labels = int(k), loss.codes.astype(np.int64)
+        self._features = dense_features(X)
+        self._norms = np.einsum("ij,ij->i", self._features, self._features)
+        require(self._norms.max() < 1e300, "the features are too large")
+        # Enough for all but one in a million random masks; the rest get longer lists.
+        self._short = self._nearest(
+            np.arange(2 * self.n), 2 * self._k + 14 + int(6 * math.sqrt(self._k))
+        )
+
+    def _nearest(self, rows: Array, width: int) -> tuple[Array, Array, Array]:
+        """Each row's nearest rows, their tie groups, and how many of them are in whole groups."""
+        from genbound._families.neighbour_kernels import keep_smallest
+
+        width = min(width, 2 * self.n)
+        values, lists = np.full((len(rows), width), np.inf), np.zeros((len(rows), width), np.int32)
+        size, columns = max(16, _BLOCK_CELLS // (2 * self.n)), -2 * self._features.T
+        for start in range(0, len(rows), size):
+            block = slice(start, start + size)
+            table = self._features[rows[block]] @ columns
+            if width <= 256:
+                keep_smallest(table, self._norms, values[block], lists[block])
+            else:
+                lists[block] = np.argsort(table + self._norms, axis=1)[:, :width]
+                values[block] = np.take_along_axis(table + self._norms, lists[block], axis=1)
+        # A row at squared distance s from x has a squared norm of at most 2(‖x‖² + s).
+        slack = _TIE * (4 * self._norms[rows, None] + np.abs(values))
+        groups = np.cumsum(np.diff(values, axis=1, prepend=-np.inf) > slack, axis=1)
+        whole = (groups < groups[:, -1:]).sum(axis=1)
+        return lists, groups, whole if width < 2 * self.n else np.full(len(rows), width)
+
+    def _fit(self, masks: Array) -> tuple[Fits, Array]:
+        plus = np.ascontiguousarray(masks.T)
+        used = np.vstack([~plus, plus]).view(np.uint8)
+        predictions, doubtful = self._vote(*self._short, used)
+        width = self._short[0].shape[1]
+        while len(rows := np.flatnonzero(predictions.min(axis=1) < 0)):
+            width *= 4
+            for part in np.array_split(rows, len(rows) * min(width, 2 * self.n) // 2**22 + 1):
+                predictions[part], tied = self._vote(*self._nearest(part, width), used)
+                doubtful |= tied
+        return Fits.of(*self.loss.of_classes(predictions.T)), doubtful
+
+    def _vote(
+        self, lists: Array, groups: Array, lengths: Array, used: Array
+    ) -> tuple[Array, Array]:
+        """Predictions (rows, masks), and the masks in which a tie between labels could matter."""
+        from genbound._families.neighbour_kernels import vote
+
+        classes, lanes = len(self.loss.classes), used.shape[1]
+
+        def run(lists: Array, lengths: Array, summed: bool = False) -> Array:
+            out = np.empty((len(lists), lanes), np.int8)
+            sums = np.zeros((len(lists) * summed, lanes), np.int16)
+            vote(lists, lengths, self._labels, used, self._k, classes, out, sums)
+            return np.where(out < 0, -1, sums) if summed else out
+
+        labels = self._labels[lists]
+        mixed = ((np.diff(groups, axis=1) == 0) & (np.diff(labels, axis=1) != 0)).any(axis=1)
+        if not mixed.any():
+            return run(lists, lengths), np.zeros(lanes, bool)
+        # If low labels first and high labels first agree, so does every order between them.
+        low, high = (
+            run(
+                np.take_along_axis(
+                    lists[mixed], np.lexsort((sign * labels[mixed], groups[mixed])), axis=1
+                ),
+                lengths[mixed],
+                summed=classes > 2 and self._k > 1,
+            )
+            for sign in (1, -1)
+        )
+        return run(lists, lengths), (low != high).any(axis=0)
+
+    @cached_property
+    def _goals(self) -> "Goals | None":
+        from genbound._families.neighbour_goals import Goals
+
+        k, n = self._k, self.n
+        if k > 1 and (k % 2 == 0 or k > _LARGEST_SOLVED_K or len(self.loss.classes) > 2):
+            return None
+        # k whole pairs turn up after about 2√(nk) neighbours.
+        width = min(int(7 * math.sqrt(n * k)), 256, max(_GOAL_CELLS // (n * k), 4 * k + 8))
+        lists, groups, lengths = self._nearest(np.arange(n, 2 * n), width)
+        cut = [
+            (rows[:end], ties[:end]) for rows, ties, end in zip(lists, groups, lengths, strict=True)
+        ]
+        return Goals(cut, self._labels, k)
+
+    def best_masks(self, signs: Array, start: Array) -> tuple[Array, Array] | None:
+        if self._goals is None:
+            return None
+        effort = _EFFORT_PER_ROW * max(self.n, 100) * min(self._k, 3)
+        masks, uppers = zip(*(self._goals.solve(row, effort) for row in signs), strict=True)
+        return np.array(masks), np.array(uppers)
+
+    def _row_ranges(self) -> Array:
+        return np.ones(self.n) if self._goals is None else self._goals.can_vary().astype(float)
+
+    def _sign_pairs(self, fits: int) -> int:
+        # The margin falls as 1/√(n·pairs), and the solver's time grows with k.
+        return max(1, min(fits // 2, max(4, 48_000 // (self.n * self._k))))
+
+    def classical(self, delta: float, rng: np.random.Generator) -> Interval | None:
+        distinct = len(distinct_rows(self._features[self.n :])[0]) == self.n
+        if self._k == 1 and distinct and len(self.loss.classes) > 1:
+            return exact(
+                0.5, "all nearest-neighbour rules, which can give distinct rows any labels"
+            )
+        return None

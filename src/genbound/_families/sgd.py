@@ -1,0 +1,182 @@
+"""Projected SGD, which forgets all but the rows that it used last."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from genbound import bounds
+from genbound._checks import check_range
+from genbound._complexity.signs import every_mask, sampled_complexity
+from genbound._estimators.sgd import ProjectedSGDClassifier, ages, from_unit, to_unit
+from genbound._families.classical import ball_complexity, ball_upper, halfspace_complexity
+from genbound._families.family import Family, dense_features, require, require_two_classes
+from genbound._results.interval import Interval
+from genbound._retraining.fits import Fits
+from genbound._types import Array, Rows
+
+_LANES = 64
+_MOST_CELLS = 2**21
+
+
+class ProjectedSGD(Family):
+    name = "projected SGD"
+
+    def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
+        super().__init__(estimator, X, y, loss)
+        self._classifies = type(estimator) is ProjectedSGDClassifier
+        losses = ("zero_one",) if self._classifies else ("squared", "absolute")
+        require(loss.name in losses, f"its fast path does not cover the {loss.name} loss")
+        require(isinstance(estimator.random_state, int | np.integer), "its seed is not a number")
+        # The ends that map the target to [−1, 1]; None where each training set has its own.
+        self._ends: tuple[float, float] | None = None
+        if self._classifies:
+            require_two_classes(loss)
+            self._targets, self._ends = loss.codes.astype(float), (0.0, 1.0)
+        else:
+            self._targets = np.ascontiguousarray(loss.targets[:, 0])
+            if estimator.target_range is not None:
+                self._ends = check_range("target_range", estimator.target_range)
+        features = dense_features(X)
+        self._design = np.c_[
+            features * estimator._scales(features)[:, None], np.full(2 * self.n, estimator._bias)
+        ]
+        self._constants, self._batches = estimator._constants(), estimator._batches(self.n)
+
+    def _solve(self, masks: Array) -> tuple[Array, Array, Array]:
+        """Each mask's θ, and the low and high end of its targets."""
+        from genbound._estimators.sgd_kernels import LOSSES, descend
+        from genbound._families.linear_kernels import descend_lanes
+
+        if self._ends is None:
+            picked = np.where(masks, self._targets[self.n :], self._targets[: self.n])
+            low, high = picked.min(axis=1), picked.max(axis=1)
+        else:
+            low, high = (np.full(len(masks), end) for end in self._ends)
+        sgd, constants, width = self.estimator, self._constants, self._design.shape[1]
+        loss, eta = LOSSES.index(sgd.loss), constants.step_size
+        theta = np.zeros((len(masks), width))
+        if self._batches.shape[1] > 1:
+            rows, ones = np.ascontiguousarray(self._design[:, :-1]), np.ones(2 * self.n)
+            for mask, point, *ends in zip(masks, theta, low, high, strict=True):
+                batches = (self._batches + self.n * mask[self._batches]).astype(np.int32)
+                targets = to_unit(self._targets, (ends[0], ends[1]))
+                pace = constants.strong_convexity, eta, constants.radius
+                descend(rows, ones, targets, batches, sgd._bias, loss, sgd._knee, *pace, point)
+            return theta, low, high
+        rows = np.pad(self._design, [(0, 0), (0, -width % 4)])
+        shift, stretch = (low + high) / 2, 2 / np.where(high > low, high - low, 1)
+        knee = sgd._knee if sgd.loss == "huber" else math.inf
+        pace = 1 - eta * constants.strong_convexity, eta, constants.radius
+        for start in range(0, len(masks), _LANES):
+            lanes = slice(start, start + _LANES)
+            plus = np.ascontiguousarray(masks[lanes].T, dtype=float)
+            block = np.zeros((rows.shape[1], plus.shape[1]))
+            data = rows, self._targets, self._batches.ravel(), plus, shift[lanes], stretch[lanes]
+            descend_lanes(*data, loss, knee, *pace, block)
+            theta[lanes] = block[:width].T
+        return theta, low, high
+
+    def _fit(self, masks: Array) -> tuple[Fits, Array]:
+        theta, low, high = self._solve(masks)
+        certain = np.zeros(len(masks), bool)
+        if self._classifies:
+            blocks = [
+                theta[start : start + _LANES] @ self._design.T > 0
+                for start in range(0, len(theta), _LANES)
+            ]
+            return Fits.of(*self.loss.of_classes(np.vstack(blocks).view(np.int8))), certain
+        predictions = from_unit(theta @ self._design.T, (low[:, None], high[:, None]))
+        theta[:, -1] *= self.estimator._bias
+        return Fits.of(
+            self.loss.of_residuals(predictions - self._targets), parameters=theta
+        ), certain
+
+    def _loss_between(self, least: Array, most: Array) -> tuple[Array, Array]:
+        """The least and greatest loss on S₊ when each score lies between two values."""
+        targets = self._targets[self.n :]
+        if self._classifies:
+            ends = [(scores > 0) != targets for scores in (least, most)]
+            return (ends[0] & ends[1]).astype(float), (ends[0] | ends[1]).astype(float)
+        span = self._ends or (self._targets.min(), self._targets.max())
+        below, above = (from_unit(scores, span) - targets for scores in (least, most))
+        of = self.loss.of_residuals
+        return of(np.clip(0, below, above)), np.maximum(of(below), of(above))
+
+    @cached_property
+    def _extremes(self) -> tuple[Array, Array]:
+        reach = self._constants.radius * np.linalg.norm(self._design[self.n :], axis=1) * (1 + 1e-9)
+        reach = reach if self._ends else np.ones(self.n)
+        return self._loss_between(-reach, reach)
+
+    def _row_ranges(self) -> Array:
+        return np.ones(self.n) if self._classifies else self._extremes[1] - self._extremes[0]
+
+    def _steepest(self) -> Array:
+        assert self._ends is not None
+        per_unit = (
+            2 * np.sqrt(self._extremes[1]) if self.loss.name == "squared" else np.ones(self.n)
+        )
+        return np.asarray(per_unit * (self._ends[1] - self._ends[0]) / 2)
+
+    def upper_bound(self, delta: float, rng: np.random.Generator) -> float:
+        if self._ends is None:
+            return math.inf  # one early row can rescale every target, so nothing is forgotten
+        n, constants, rows = self.n, self._constants, self._design[self.n :]
+        used = ages(self._batches, n)
+        if self._classifies:
+            whole_class = bounds.vc_arc(vc_dimension=rows.shape[1], n=n)
+            cover = bounds.massart_arc(count=2 ** len(used), n=n)
+        else:
+            whole_class = ball_upper(rows, constants.radius, self._steepest())
+            cover = bounds.sgd_cover_arc(
+                ages=used,
+                contraction=constants.contraction,
+                lipschitz=float(np.mean(self._steepest() * np.linalg.norm(rows, axis=1))),
+                radius=constants.radius,
+                n=n,
+                loss_range=float(np.sqrt(np.mean(self._row_ranges() ** 2))),
+            )
+        return min(whole_class, cover, self._by_last_pairs(used, delta, rng))
+
+    def _by_last_pairs(self, used: Array, delta: float, rng: np.random.Generator) -> float:
+        """Train on every choice of the k pairs used last; any other mask ends near one of them."""
+        n, constants, rows = self.n, self._constants, self._design[self.n :]
+        order = np.argsort(used, kind="stable")
+        k = min(len(used), 10, max(int(math.log2(_MOST_CELLS / n)), 0))
+        forgotten = 0.0 if k == len(used) else constants.contraction ** used[order[k]]
+        if forgotten > 0.25:
+            return math.inf
+        masks = np.zeros((2**k, n), bool)
+        masks[:, np.unique(self._batches)[order[:k]]] = every_mask(k)
+        scores = self._solve(masks)[0] @ rows.T
+        reach = (2 * forgotten + 1e-9) * constants.radius * np.linalg.norm(rows, axis=1)
+        least, most = self._loss_between(scores - reach, scores + reach)
+
+        def maxima(signs: Array) -> Array:
+            return np.asarray(
+                ((least + most) @ signs.T + (most - least).sum(axis=1)[:, None]).max(axis=0)
+                / (2 * n)
+            )
+
+        return sampled_complexity(
+            maxima, most.max(axis=0) - least.min(axis=0), 2 * delta, rng, ""
+        ).upper
+
+    def classical(self, delta: float, rng: np.random.Generator) -> Interval | None:
+        rows, targets, ends = self._design[self.n :], self._targets[self.n :], self._ends
+        if self._classifies:
+            return halfspace_complexity(rows, targets, delta, rng)
+        if ends is None:
+            return None
+        radius = self._constants.radius
+        return ball_complexity(
+            rows,
+            radius,
+            lambda scores: self.loss.of_residuals(from_unit(scores, ends) - targets),
+            lambda scores: from_unit(scores, ends) - targets,
+            min(ball_upper(rows, radius, self._steepest()), float(self._row_ranges().mean()) / 2),
+            delta,
+            rng,
+        )

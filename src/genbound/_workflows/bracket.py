@@ -1,0 +1,109 @@
+"""ARC where the masks are too many to train: witnesses from below, and structure from above."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from genbound._complexity.search import search, sign_pairs
+from genbound._complexity.signs import pair_means, sampling_margin
+from genbound._complexity.witnesses import Witnesses
+from genbound._families.family import Family
+from genbound._random import coin_flips, stream
+from genbound._results.interval import Interval
+from genbound._retraining.execution import Retrainer
+from genbound._retraining.fits import Fits, Problem
+from genbound._retraining.supersample import check_masks
+from genbound._types import Array
+
+
+def sample_and_search(
+    retrainer: Retrainer, problem: Problem, family: Family | None, max_fits: int, delta: float
+) -> tuple[Array, Fits, Interval]:
+    """Searched masks are biased, so only the uniformly drawn ones are returned."""
+    n, seed, width = problem.sample.n, problem.learner.seed, problem.scorer.width
+    budget = 3 * max_fits // 5
+    witnesses, uppers = None, np.full(1, np.inf)
+    if family is not None and budget >= 2 * family._rounds:
+        witnesses, uppers = _guided_search(retrainer, family, budget, seed)
+    budget = retrainer.n_fits if witnesses else budget - budget % (2 * sign_pairs(budget))
+    masks = coin_flips(stream(seed, "masks"), max_fits - budget, n)
+    fits = retrainer.run(masks, keep_parameters=True)
+    if witnesses:
+        witnesses.offer(masks, fits.losses[:, n:])
+    else:
+        witnesses = Witnesses(n, sign_pairs(budget), stream(seed, "signs"))
+        rng = stream(seed, "search")
+        search(witnesses, masks, fits.losses, lambda new: retrainer.run(new).losses, budget, rng)
+    if family is None:
+        return (
+            masks,
+            fits,
+            witnesses.lower_bound(None if width is None else np.full(n, width), delta, seed),
+        )
+
+    ranges = family._row_ranges()
+    arc = witnesses.lower_bound(ranges, delta / 2, seed)
+    if ranges is not None and np.isfinite(uppers).all():
+        upper = float(uppers.mean()) + sampling_margin(ranges, len(uppers), delta / 2)
+    else:
+        upper = family.upper_bound(delta / 2, stream(seed, "upper")) + _one_class_allowance(
+            problem, fits
+        )
+    return masks, fits, _with_upper(arc, min(upper, arc.upper), width, delta, family.name)
+
+
+def _guided_search(
+    retrainer: Retrainer, family: Family, budget: int, seed: int
+) -> tuple[Witnesses | None, Array]:
+    """The witnesses, if the family can propose masks, and its upper value for each pair of σ."""
+    n = family.n
+    witnesses = Witnesses(n, family._sign_pairs(budget), stream(seed, "guided signs"))
+    uppers = np.full(len(witnesses.signs), np.inf)
+    for _ in range(family._rounds):
+        found = family.best_masks(witnesses.signs.copy(), witnesses.masks.copy())
+        if found is None:
+            return None, uppers
+        masks, uppers = check_masks(found[0]), np.minimum(uppers, found[1])
+        witnesses.offer(masks, retrainer.run(masks).losses[:, n:])
+    if (witnesses.values > uppers + 1e-9 * (1 + np.abs(witnesses.values))).any():
+        raise ValueError(
+            f"The {family.name} path gave an upper value that a trained model exceeds."
+        )
+    return witnesses, pair_means(uppers)
+
+
+def _one_class_allowance(problem: Problem, fits: Fits) -> float:
+    """A one-class training set gives a constant model, which a family's proof may not cover.
+
+    Adding a loss vector c to a set that holds a adds at most E max(σ·(c − a), 0)/n ≤ ‖c − a‖/2n.
+    """
+    n, masks = problem.sample.n, problem.one_class_masks()
+    if not len(masks):
+        return 0.0
+    if fits.one_class.all():
+        return math.inf
+    ordinary = fits.losses[np.argmin(fits.one_class), n:].astype(float)
+    return float(
+        np.linalg.norm(problem.fit(masks).losses[:, n:] - ordinary, axis=1).sum() / (2 * n)
+    )
+
+
+def _with_upper(
+    arc: Interval, upper: float, width: float | None, delta: float, name: str
+) -> Interval:
+    if arc.status == "estimate":
+        if math.isinf(upper):
+            return arc
+        arc = dataclasses.replace(arc, lower=0.0, upper=math.inf)
+    if upper >= (arc.upper if width is None else width / 2):
+        return dataclasses.replace(arc, delta=delta)
+    return dataclasses.replace(
+        arc,
+        lower=min(arc.lower, upper),
+        upper=upper,
+        estimate=min(arc.estimate, upper),
+        delta=delta,
+        method=f"{arc.method}; the upper end from the structure of {name}",
+        status="bracketed",
+    )

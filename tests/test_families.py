@@ -1,0 +1,238 @@
+"""Fast paths against real fits, and brackets against brute force.
+
+Brackets here use δ = 1e-4, so all of them together raise a false alarm with probability under 0.03.
+"""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from reference import all_masks, brute_rademacher, cancer, diabetes, plain_table, squared
+from scenarios import Threshold, largest_negative
+from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+import genbound as gb
+from genbound._families import paths
+from genbound._families.neighbours import Neighbours
+from genbound._retraining.learners import as_learner
+from genbound._retraining.losses import Scorer
+
+seeds = st.integers(0, 10**6)
+PRECISE = {"tol": 1e-10, "max_iter": 1000}
+
+
+def awkward(seed, n, classes=2):
+    """Continuous rows, or tied distances and repeated rows; always with a constant feature."""
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 3, (2 * n, 2)) / 2 if seed % 2 else rng.normal(size=(2 * n, 2))
+    y = rng.permutation(np.arange(2 * n) % classes) if classes else X[:, 0] + rng.normal(size=2 * n)
+    return np.c_[X, np.full(2 * n, 0.3)], y
+
+
+def family_of(kind, estimator, X, y, loss=None):
+    return kind(estimator, X, y, Scorer(loss, as_learner(estimator, 0), y))
+
+
+CASES = {
+    "1-NN": (KNeighborsClassifier(1), None, 3),
+    "3-NN": (KNeighborsClassifier(3), None, 2),
+    "4-NN, three classes": (KNeighborsClassifier(4), None, 3),
+    "ridge": (Ridge(), "squared", 0),
+    "strong ridge": (Ridge(100.0), "absolute", 0),
+    "ridge, no intercept": (Ridge(30.0, fit_intercept=False), "squared", 0),
+    "ridge, scaled": (make_pipeline(StandardScaler(), Ridge()), "squared", 0),
+    "logistic": (LogisticRegression(**PRECISE), "log", 2),
+    "logistic, log": (LogisticRegression(C=0.1, fit_intercept=False, **PRECISE), "log", 2),
+    "logistic, Brier": (LogisticRegression(C=0.1, fit_intercept=False, **PRECISE), "brier", 2),
+    "SGD": (gb.ProjectedSGDClassifier(alpha=1, step_size=0.7), None, 2),
+    "SGD, hinge": (gb.ProjectedSGDClassifier(loss="smoothed_hinge", radius=0.3), None, 2),
+    "SGD, regression": (
+        gb.ProjectedSGDRegressor(alpha=2, step_size=0.3, target_range=(-1, 2)),
+        None,
+        0,
+    ),
+    "SGD, own range": (gb.ProjectedSGDRegressor(loss="huber"), "absolute", 0),
+    "SGD, minibatches": (gb.ProjectedSGDRegressor(batch_size=3, target_range=(-2, 2)), None, 0),
+    "stump": (gb.DecisionStump(), None, 2),
+    "box": (gb.BoundingBox(), None, 2),
+    "scheme": (gb.CompressionScheme(largest_negative, Threshold, 1), None, 2),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+@settings(max_examples=6)
+@given(seed=seeds)
+def test_tables_equal_real_fits_and_brackets_hold_brute_force(case, seed):
+    learner, loss, classes = CASES[case]
+    n = 7
+    X, y = awkward(seed, n, classes)
+    real = gb.loss_table(learner, X, y, all_masks(n), loss=loss, fast=False)
+    fast = gb.loss_table(learner, X, y, all_masks(n), loss=loss)
+    if not (case.startswith("SGD") and seed % 2 and classes):  # a score of exactly 0 is a tie
+        assert fast == pytest.approx(real, abs=2e-6)
+    result = gb.measure(learner, X, y, loss=loss, shuffle=False, max_fits=100, delta=1e-4)
+    truth = brute_rademacher(real[:, n:])
+    assert result.path != "black box"
+    assert result.arc.lower - 1e-6 <= truth <= result.arc.upper + 1e-6
+    assert (
+        result.classical is None
+        or result.n_one_class_fits
+        or truth <= result.classical.upper + 1e-6
+    )
+
+
+@pytest.mark.parametrize(("k", "classes"), [(1, 2), (1, 4), (3, 2), (5, 2)])
+@settings(max_examples=6)
+@given(seed=seeds)
+def test_maxsat_finds_each_maximum_and_ties_only_raise_its_bound(k, classes, seed):
+    n = 8
+    X, y = awkward(seed, n, classes)
+    learner = KNeighborsClassifier(k)
+    table = plain_table(learner, X, y, all_masks(n))[:, n:]
+    signs = 2.0 * all_masks(n)[::5] - 1
+    truth = (signs @ table.T).max(axis=1) / n
+    family = family_of(Neighbours, learner, X, y)
+    masks, uppers = family.best_masks(signs, signs < 0)
+    assert (uppers >= truth).all()
+    assert (np.ptp(table, axis=0) <= family._row_ranges()).all()
+    if seed % 2 == 0:
+        assert (uppers == truth).all()
+        assert ((signs * table[masks @ 2 ** np.arange(n)[::-1]]).mean(axis=1) == truth).all()
+
+
+def test_a_solver_that_runs_out_of_effort_still_brackets():
+    X, y = cancer(60)
+    goals = family_of(Neighbours, KNeighborsClassifier(3), X, y)._goals
+    signs = np.random.default_rng(0).choice([-1.0, 1], 60)
+    best, (mask, upper) = goals.solve(signs, 10**9)[1], goals.solve(signs, 200)
+    found = signs @ plain_table(KNeighborsClassifier(3), X, y, mask[None])[0, 60:] / 60
+    assert best - 2 / 60 <= found <= best < upper
+
+
+def test_one_nn_at_real_size_holds_the_known_answer():
+    result = gb.measure(KNeighborsClassifier(1), *cancer(100), shuffle=False, max_fits=600)
+    assert result.arc.status == "bracketed"
+    assert 0.09 < result.arc.lower < 0.1037 < result.arc.upper < 0.12
+    assert result.classical.upper == 0.5
+
+
+def test_a_mask_that_avoids_every_near_neighbour():
+    X, y = np.arange(400.0)[:, None] ** 1.1, np.arange(400) % 3
+    masks = np.array([np.zeros(200, bool), np.ones(200, bool)])
+    learner = KNeighborsClassifier(1)
+    assert (gb.loss_table(learner, X, y, masks) == plain_table(learner, X, y, masks)).all()
+
+
+@pytest.mark.filterwarnings("ignore::scipy.linalg.LinAlgWarning")
+def test_ridge_keeps_its_digits_beside_an_outlier_and_a_rare_column():
+    X, y = diabetes(30)
+    X[3, 0], X[:, 1] = 1e9, np.arange(60) == 5
+    masks = np.random.default_rng(0).random((20, 30)) < 0.5
+    for learner in (Ridge(), make_pipeline(StandardScaler(), Ridge())):
+        expected = plain_table(learner, X, y, masks, squared)
+        assert gb.loss_table(learner, X, y, masks) == pytest.approx(expected, rel=1e-5, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("learner", "loss", "data", "ratio"),
+    [
+        (Ridge(3000.0, fit_intercept=False), "absolute", diabetes, 2),
+        (Ridge(3000.0), "squared", diabetes, 40),
+        (LogisticRegression(C=1e-3, fit_intercept=False, **PRECISE), "log", cancer, 2),
+        (
+            gb.ProjectedSGDRegressor(alpha=2, step_size=0.3, target_range=(-3, 3)),
+            None,
+            diabetes,
+            1.3,
+        ),
+        (gb.DecisionStump(), None, lambda n: awkward(1, n), 2),
+    ],
+)
+def test_upper_ends_are_near_enough_for_a_smaller_one_to_fail(learner, loss, data, ratio):
+    X, y = data(10)
+    X = X[:, 2:3] if X.shape[1] > 3 else X
+    truth = brute_rademacher(gb.loss_table(learner, X, y, all_masks(10), loss=loss)[:, 10:])
+    arc = gb.measure(learner, X, y, loss=loss, shuffle=False, max_fits=500).arc
+    assert arc.status == "bracketed"
+    assert 0.8 * truth <= arc.lower <= truth * (1 + 1e-9) <= arc.upper < ratio * truth
+
+
+def test_a_constant_model_from_a_one_class_mask_is_inside_the_bracket():
+    X, y = np.random.default_rng(0).normal(size=(16, 2)), np.arange(16) % 5 == 0
+    options = {"loss": "log", "shuffle": False}
+    learner = LogisticRegression(C=0.01, fit_intercept=False)
+    truth = gb.measure(learner, X, y, fast=False, **options).arc.upper
+    assert 0.5 < truth <= gb.measure(learner, X, y, max_fits=100, **options).arc.upper
+
+
+def test_the_class_of_stumps_against_brute_force():
+    X, y = awkward(1, 9)
+    cuts = [column > cut for column in X[9:].T for cut in (-1, *column)]
+    truth = brute_rademacher([(cut != y[9:]) ^ flip for cut in cuts for flip in (False, True)])
+    classical = gb.measure(gb.DecisionStump(), X, y, shuffle=False).classical
+    assert classical.lower < truth < classical.upper < truth + 0.02
+
+
+class MyRidge(Ridge):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("learner", "options", "path", "reason"),
+    [
+        (KNeighborsClassifier(), {}, "nearest neighbours", None),
+        (Ridge(), {}, "ridge regression", None),
+        (make_pipeline(StandardScaler(), Ridge()), {}, "ridge regression", None),
+        (LogisticRegression(), {}, "logistic regression", None),
+        (gb.ProjectedSGDClassifier(), {}, "projected SGD", None),
+        (gb.ProjectedSGDRegressor(), {}, "projected SGD", None),
+        (make_pipeline(StandardScaler(), RidgeClassifier()), {}, "halfspaces", None),
+        (DecisionTreeClassifier(max_depth=1), {"vc_dimension": 6}, "declared VC class", None),
+        (Ridge(), {"fast": False}, "black box", "turned off"),
+        (MyRidge(), {}, "black box", "subclass"),
+        (Ridge(positive=True), {}, "black box", "positive=True"),
+        (KNeighborsClassifier(weights="distance"), {}, "black box", "uniform weights"),
+        (make_pipeline(StandardScaler(), KNeighborsClassifier()), {}, "black box", "steps before"),
+        (LogisticRegression(max_iter=2), {}, "black box", "disagree"),
+        (DecisionTreeClassifier(), {}, "black box", "no family"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_the_result_names_its_path(learner, options, path, reason):
+    result = gb.measure(learner, *cancer(120), max_fits=24, **options)
+    assert (result.path, result.n_fits) == (path, 24)
+    assert result.path_reason is None if reason is None else reason in result.path_reason
+
+
+def test_a_users_own_family(monkeypatch):
+    class Means(gb.Family):
+        name = "means"
+
+        def loss_table(self, masks):
+            means = np.where(masks, self.y[self.n :], self.y[: self.n]).mean(axis=1)
+            return abs(means[:, None] - self.y)
+
+        def upper_bound(self, delta, rng):
+            return abs(self.y[self.n :] - self.y[: self.n]).mean() / (2 * self.n**0.5)
+
+    monkeypatch.setitem(paths._FAMILIES, DummyRegressor, [])
+    gb.register_family(DummyRegressor, Means)
+    options = {"loss": "absolute", "shuffle": False}
+    result = gb.measure(DummyRegressor(), *diabetes(9), max_fits=100, **options)
+    truth = gb.measure(DummyRegressor(), *diabetes(9), fast=False, **options).arc.upper
+    assert (result.path, result.arc.status) == ("means", "bracketed")
+    assert result.arc.lower <= truth <= result.arc.upper
+    median = gb.measure(DummyRegressor(strategy="median"), *diabetes(9), max_fits=10, **options)
+    assert "disagree" in median.path_reason
+
+
+@pytest.mark.parametrize("preset", ["knn", "logistic", "ridge", "sgd", "stump"])
+def test_the_command_reaches_each_family(command, birds, preset):
+    target = "wing" if preset == "ridge" else "kind"
+    options = ("--model", preset, "--prepare-once", "--max-fits", 40)
+    assert command.json("measure", birds, "--target", target, *options)["path"] != "black box"
