@@ -1,9 +1,11 @@
 """Each inequality against mpmath: never below it, and close."""
 
 import mpmath as mp
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binom
 
 from genbound import bounds
 from genbound._report import numbers
@@ -236,7 +238,11 @@ def test_theorem_8_and_its_neighbours(n, delta, alpha, eta, lipschitz, diameter)
     m = min(m, n)
     assert_just_above(bounds.sgd_larger_class_gap(**run), ten(m * mp.log(2 * mp.e * n / max(m, 1))))
     assert_just_above(bounds.sgd_larger_class_gap(ordered=True, **run), ten(m * mp.log(2 * n)))
-    assert_just_above(bounds.stability_gap(**given), 4 * lipschitz**2 / (delta * alpha * n))
+    s = 2 * lipschitz**2 / (alpha * n)
+    assert_just_above(bounds.stability_excess_risk(**given), 2 * s / delta)
+    assert_just_above(
+        bounds.stability_gap(**given), s + (2 * n * s + 1) * mp.sqrt(-mp.log(delta) / (2 * n))
+    )
 
 
 @given(st.lists(st.integers(0, 300), min_size=1, max_size=40), st.floats(0, 1), amounts, deltas)
@@ -300,3 +306,15 @@ def test_the_command_evaluates_and_solves(command):
 @pytest.mark.parametrize("name", bounds.__all__)
 def test_every_inequality_has_a_command(command, name):
     assert "--json" in command.text("bound", name.replace("_", "-"), "--help")
+
+
+def test_the_printed_stability_bound_is_not_one_on_the_gap():
+    """The mean of n coins minimises (θ − z)²/2, with L = α = 1. The chances are exact."""
+    n, p = 10**6, 0.1
+    given = {"lipschitz": 1, "strong_convexity": 1, "n": n, "delta": 0.05}
+    mean, chance = np.arange(n + 1) / n, binom.pmf(np.arange(n + 1), n, p)
+    excess = (mean - p) ** 2 / 2
+    gap = excess + (p * (1 - p) - mean * (1 - mean)) / 2
+    assert chance[gap > bounds.stability_excess_risk(**given)].sum() > 0.2
+    assert chance[excess > bounds.stability_excess_risk(**given)].sum() < 0.05
+    assert chance[gap > bounds.stability_gap(**given)].sum() < 0.05

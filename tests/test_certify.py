@@ -7,6 +7,8 @@ from reference import cancer, diabetes
 from scenarios import CLEAN, LINE, Threshold, largest_negative
 from scipy.stats import beta
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.decomposition import PCA
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
@@ -233,3 +235,24 @@ def test_the_command_on_regression_and_regions(command, birds):
     assert command.json("certify", birds, "--model", "box", *drops)["constants"]["k"] == 2
     assert command.json("certify", "--model", "tree", "--model", "logistic")["n_candidates"] == 2
     assert "overwritten" in command.error(*wing, "--save", birds)
+
+
+def test_rows_on_the_edge_of_a_box_stay_inside_when_they_come_alone():
+    categories = np.eye(8)[np.random.default_rng(1).integers(8, size=3000)]
+    model = gb.certify(make_pipeline(StandardScaler(), PCA(2), gb.BoundingBox()), categories).model
+    assert [model.predict(row[None])[0] for row in np.eye(8)] == [1] * 8
+
+
+@pytest.mark.parametrize("unit", [1e-18, 1e3, 1e9])
+def test_a_tube_on_timestamps_beside_one_hot_columns(unit):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        group = rng.integers(4, size=400)
+        features = np.c_[unit * rng.uniform(1.7e9, 1.73e9, 400), np.eye(4)[group]]
+        tube = gb.certify(gb.MinimaxTube(), features, group + rng.uniform(-1, 1, 400)).model
+        assert 0.9 < tube.half_width_ <= 1
+
+
+def test_pick_to_learn_feeds_a_learner_that_needs_several_rows_of_each_class():
+    learner = gb.PickToLearn(CalibratedClassifierCV(GaussianNB(), cv=3), growth=0.5, max_picks=40)
+    assert gb.certify(learner, X, Y).risk_bound < 0.5

@@ -1,5 +1,6 @@
 """Certificates for models that a few of the rows determine (Section 4.3)."""
 
+import contextlib
 import dataclasses
 from typing import Any
 
@@ -21,6 +22,7 @@ from genbound._certificates.proof import (
 from genbound._estimators.pick_to_learn import PickToLearn
 from genbound._estimators.regions import BoundingBox, MinimaxTube
 from genbound._estimators.scheme import CompressionScheme
+from genbound._random import stream
 from genbound._results.comparison import Comparison
 from genbound._retraining.learners import as_learner, flat_steps, with_last_step
 from genbound._retraining.rows import take
@@ -107,8 +109,9 @@ def _fixed_size(claim: Claim) -> Proof:
     kept = scheme.kept_rows_
     losses = scorer(scheme, data.X, data.y)[0]
     # Compressing other rows in between exposes a note passed behind the scheme's back.
-    others = np.arange(n)[: max(n // 2, 1)][::-1]
-    scheme.compress(take(data.X, others), take(data.y, others))
+    others = stream(claim.learner.seed, "probe").permutation(n)[: max(n // 2, 1)]
+    with contextlib.suppress(Exception):  # the scheme need not work on fewer rows
+        scheme.compress(take(data.X, others), take(data.y, others))
     again = clone(scheme).set_params(compress=lambda X, y: kept, rebuild=scheme.rebuild)
     for candidate in (again.fit(data.X, data.y), scheme):
         _require_rebuilt(agree(scorer(candidate, data.X, data.y)[0], losses))

@@ -15,6 +15,8 @@ from genbound._results.base import SCHEMA_VERSION, plain
 
 _MOST_ROWS = 10**12
 _QUANTITIES = {"arc": "ARC", "gap": "The gap", "risk": "The risk"}
+# These two assume no range, so no value of theirs is called vacuous.
+_SUBJECTS = {"expected_gap": "The expected gap", "stability_excess_risk": "The excess risk"}
 _OWN_FLAGS = {
     "solve_n": (float | None, None, "In place of --n: find the n at which the bound reaches this."),
     "json": (bool, False, "Print the result as JSON."),
@@ -84,8 +86,7 @@ def _show(name: str, value: float, given: dict[str, Any], solved: bool, as_json:
     quantity = "gap" if name == "gap_from_arc" else name.rpartition("_")[2]
     status = "asymptotic" if name.startswith("asymptotic") else "bound"
     ceiling = given.get("loss_range", 1.0) / (2 if quantity == "arc" else 1)
-    # These two do not assume a range.
-    vacuous = name not in ("expected_gap", "stability_gap") and value >= ceiling
+    vacuous = name not in _SUBJECTS and value >= ceiling
     if as_json:
         fields = {
             "name": name,
@@ -107,7 +108,7 @@ def _show(name: str, value: float, given: dict[str, Any], solved: bool, as_json:
             )
         )
         return
-    subject = "The expected gap" if name == "expected_gap" else _QUANTITIES[quantity]
+    subject = _SUBJECTS.get(name) or _QUANTITIES[quantity]
     if solved:
         print(f"n = {given['n']:,} is enough, with the other arguments as given.")
     if status == "asymptotic":

@@ -61,6 +61,8 @@ def certify(
     from genbound._results.certificate import Assumption
 
     check_outputs(data, output, save)
+    if loss_cap is not None:
+        model = dataclasses.replace(model, loss=model.loss or "squared")
     names = model.model or (_PRESET_FOR.get(method, "tree"),)
     dataset = load_dataset(
         data, target, reading, supervised=target is not None or names != ("box",)
@@ -71,7 +73,7 @@ def certify(
             dataset.X,
             dataset.y,
             method=method,
-            loss=model.loss if loss_cap is None else _capped(model.loss or "squared", loss_cap),
+            loss=model.loss if loss_cap is None else _capped(model.loss, loss_cap),
             delta=delta,
             random_state=seed,
             holdout=holdout,
@@ -89,7 +91,7 @@ def certify(
     show(result, output)
 
 
-def _capped(name: str, cap: float) -> Any:
+def _capped(name: str | None, cap: float) -> Any:
     from genbound._checks import check_number
     from genbound._retraining.losses import NamedLoss
 
@@ -102,6 +104,4 @@ def _capped(name: str, cap: float) -> Any:
 
 
 def _capped_loss(power: int, cap: float, model: Any, X: Any, y: Any) -> Any:
-    if y.dtype == object:
-        raise ValueError("--loss-cap is for regression, but the target holds labels.")
     return (abs(model.predict(X) - y.to_numpy(dtype=float)) ** power).clip(max=cap)

@@ -58,6 +58,8 @@ def build_learner(wanted: str, choice: Model, data: Dataset, *, for_new_rows: bo
     module, classifier, regressor, defaults = _PRESETS[name]
     classify = _is_classification(name, choice, data.y)
     class_name = classifier if classify else regressor
+    if not classify and name != "box" and data.y is not None and data.y.dtype == object:
+        raise ValueError(f"The target {data.y.name!r} holds labels, but regression needs numbers.")
     if class_name is None:
         kind, other = ("numbers", "regression") if classify else ("classes", "classification")
         raise ValueError(
@@ -67,10 +69,12 @@ def build_learner(wanted: str, choice: Model, data: Dataset, *, for_new_rows: bo
     model = _configured(getattr(importlib.import_module(module), class_name)(**defaults), settings)
     if not classify and name in _NEEDS_SCALED_TARGET:
         model = TransformedTargetRegressor(model, transformer=StandardScaler())
-    # A box is a promise about the columns as they are.
-    steps = (
-        [] if name == "box" else _preparation(data.X, name in _SPLITS_ON_THRESHOLDS, for_new_rows)
-    )
+    if name == "box":  # a promise about the columns as they are
+        for column, values in data.X.items():
+            if values.dtype == object or values.isna().any():
+                raise ValueError(f"A box needs a number in every cell of {column!r}. Use --drop.")
+        return model
+    steps = _preparation(data.X, name in _SPLITS_ON_THRESHOLDS, for_new_rows)
     return make_pipeline(*steps, model) if steps else model
 
 

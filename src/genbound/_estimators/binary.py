@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
+from genbound._estimators.dense import DenseEstimator
 from genbound._types import Array
 
 
-class BinaryClassifier(ClassifierMixin, BaseEstimator):
+class BinaryClassifier(ClassifierMixin, DenseEstimator):
     def _is_second_class(self, y: Array) -> Array:
         check_classification_targets(y)
         classes = np.unique(y)

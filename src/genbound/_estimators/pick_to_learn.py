@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from genbound._checks import check_count, check_number
-from genbound._retraining.learners import Learner, as_learner
+from genbound._retraining.learners import ConstantClassifier, Learner, as_learner
 from genbound._retraining.rows import check_data, take
 from genbound._types import Array, Rows
 
@@ -28,7 +28,8 @@ class PickToLearn(ClassifierMixin, BaseEstimator):
 
     Each round adds the worst misclassified rows and retrains on the picked rows alone, until no
     other row is misclassified. While the picks hold one class, that class is predicted. While the
-    classifier refuses them with a ValueError, as too few, the previous model stays.
+    classifier refuses them with a ValueError, as too few, its last model stays; if it has had
+    none, every row counts as wrong.
 
     Parameters
     ----------
@@ -99,7 +100,8 @@ class PickToLearn(ClassifierMixin, BaseEstimator):
                     model, refusal = _trained(learner, take(X, training), y[training]), None
                 except ValueError as error:
                     refusal = error
-            wrong = _worst_first(model, X, y, pool)
+            stuck = refusal is not None and isinstance(model, ConstantClassifier)
+            wrong = _worst_first(None if stuck else model, X, y, pool)
             if not len(wrong) or len(picked) >= cap:
                 if refusal is not None:
                     raise refusal

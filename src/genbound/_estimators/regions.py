@@ -5,16 +5,21 @@ from typing import Any, Self
 import numpy as np
 import scipy.linalg
 from scipy.optimize import linprog, nnls
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted
 
+from genbound._estimators.dense import DenseEstimator
 from genbound._retraining.learners import final_step
 from genbound._retraining.losses import NamedLoss
 from genbound._types import Array, Rows
 
-# Of the targets' spread: well above the solver's error, so that rows on the edge stay inside.
+# Of the spread: well above any solver's or rounding error, so that rows on the edge stay inside.
 _MARGIN = 1e-6
 _TOLERANCE = 1e-9
+_ILL_POSED = (
+    "The features are too nearly dependent, or too unlike in scale, to fit a tube reliably. Put a "
+    "StandardScaler before it, ahead of any powers, or drop redundant columns."
+)
 
 
 def _falls_outside(model: Any, X: Rows, y: Rows) -> Array:
@@ -25,13 +30,13 @@ def _falls_outside(model: Any, X: Rows, y: Rows) -> Array:
 _OUTSIDE = NamedLoss(_falls_outside, (0.0, 1.0), "outside", is_binary=True)
 
 
-class BoundingBox(BaseEstimator):
+class BoundingBox(DenseEstimator):
     """The smallest box around the rows. `certify` bounds the chance that a new row is outside.
 
     Attributes
     ----------
     low_, high_
-        Each feature's least and greatest value.
+        Each feature's least and greatest value. The box reaches a millionth of its width further.
     kept_rows_
         Positions of the rows that fix the box.
     """
@@ -39,15 +44,17 @@ class BoundingBox(BaseEstimator):
     _default_loss = _OUTSIDE
 
     def fit(self, X: Rows, y: Rows = None) -> Self:
-        X = validate_data(self, X, dtype=np.float64)
+        X = self._validated(X)
         self.low_, self.high_ = X.min(axis=0), X.max(axis=0)
         self.kept_rows_ = np.union1d(X.argmin(axis=0), X.argmax(axis=0))
         return self
 
     def contains(self, X: Rows, y: Rows = None) -> Array:
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, reset=False)
-        return np.asarray(((self.low_ <= X) & (self.high_ >= X)).all(axis=1))
+        X = self._validated(X, reset=False)
+        # An earlier step may round a row on the edge differently when it comes alone.
+        margin = _MARGIN * (self.high_ - self.low_) + 1e-14 * np.maximum(-self.low_, self.high_)
+        return np.asarray(((self.low_ - margin <= X) & (self.high_ + margin >= X)).all(axis=1))
 
     def predict(self, X: Rows) -> Array:
         """1 inside the box and −1 outside, as scikit-learn's outlier detectors have it."""
@@ -58,7 +65,7 @@ class BoundingBox(BaseEstimator):
         return int(2 * self.n_features_in_)
 
 
-class MinimaxTube(RegressorMixin, BaseEstimator):
+class MinimaxTube(RegressorMixin, DenseEstimator):
     """The narrowest band around a linear model that holds every training target.
 
     `certify` bounds the chance that a new target is outside. Among equally narrow bands, the one
@@ -75,7 +82,7 @@ class MinimaxTube(RegressorMixin, BaseEstimator):
     _default_loss = _OUTSIDE
 
     def fit(self, X: Rows, y: Rows) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        X, y = self._validated(X, y, y_numeric=True)
         y = y.astype(float)
         theta, self.kept_rows_ = _narrowest(X, y)
         self.coef_, self.intercept_ = theta[:-1], float(theta[-1])
@@ -86,7 +93,7 @@ class MinimaxTube(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Rows) -> Array:
         check_is_fitted(self)
-        return self._centre(validate_data(self, X, dtype=np.float64, reset=False))
+        return self._centre(self._validated(X, reset=False))
 
     def predict_interval(self, X: Rows) -> Array:
         """The band's two ends for each row, as an (n, 2) array."""
@@ -122,9 +129,10 @@ def _narrowest(X: Array, y: Array) -> tuple[Array, Array]:
         options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
     )
     if not program.success:
-        raise ValueError(f"The tube's linear program failed: {program.message} Rescale the data.")
+        raise ValueError(_ILL_POSED)
     solution, width = program.x[:-1], program.x[-1]
-    theta = to_raw @ solution + np.r_[np.zeros(len(spread)), y.mean()]
+    offset = np.r_[np.zeros(len(spread)), y.mean()]
+    theta = to_raw @ solution + offset
     # A row with a positive multiplier lies on the edge of every narrowest band.
     fixed = np.flatnonzero(program.ineqlin.marginals < -_TOLERANCE) % len(X)
     if width < _TOLERANCE:
@@ -132,6 +140,7 @@ def _narrowest(X: Array, y: Array) -> tuple[Array, Array]:
     free = scipy.linalg.null_space(design[fixed], rcond=_TOLERANCE)
     if not free.size:
         return theta, np.unique(fixed)
+    free[abs(free) < _TOLERANCE] = 0  # raw units would magnify this noise
     basis, triangle = np.linalg.qr(to_raw @ free)
     # theta − basis·here is the shortest model with the same fixed rows; basis·z is added to it.
     here = basis.T @ theta
@@ -140,7 +149,10 @@ def _narrowest(X: Array, y: Array) -> tuple[Array, Array]:
     ).T
     room = np.maximum(limits + width - sides @ solution, 0) + effect @ here + _TOLERANCE
     z, binding = _shortest_solution(effect, room, float(np.linalg.norm(here)) or 1.0)
-    return theta + basis @ (z - here), np.union1d(fixed, binding % len(X))
+    solution = solution + free @ np.linalg.solve(triangle, z - here)
+    if not (sides @ solution - limits).max() <= width + _MARGIN:
+        raise ValueError(_ILL_POSED)
+    return to_raw @ solution + offset, np.union1d(fixed, binding % len(X))
 
 
 def _shortest_solution(matrix: Array, limits: Array, size: float) -> tuple[Array, Array]:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from genbound._checks import check_count, check_number, check_range
 from genbound._estimators.binary import BinaryClassifier
+from genbound._estimators.dense import DenseEstimator
 from genbound._types import Array, Rows
 from genbound.bounds._sgd import contraction
 
@@ -30,7 +30,7 @@ class Constants:
     row_norm: float  # the intercept's constant included
 
 
-class _ProjectedSGD(BaseEstimator):
+class _ProjectedSGD(DenseEstimator):
     loss: str
     alpha: float
     step_size: float | None
@@ -87,11 +87,6 @@ class _ProjectedSGD(BaseEstimator):
             raise ValueError("A row is too large for floating point. Rescale the features.")
         return np.asarray(self.max_norm / np.maximum(norms, self.max_norm))
 
-    def _validated(self, *data: Rows, **options: bool) -> Any:
-        X, *y = data
-        X = X.toarray() if scipy.sparse.issparse(X) else X
-        return validate_data(self, X, *y, dtype=np.float64, order="C", **options)
-
     def _descend(self, X: Array, targets: Array) -> None:
         from genbound._estimators.sgd_kernels import LOSSES, descend
 
@@ -108,11 +103,6 @@ class _ProjectedSGD(BaseEstimator):
         check_is_fitted(self)
         X = self._validated(X, reset=False)
         return np.asarray(self._scales(X) * (X @ self.coef_) + self.intercept_)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 def ages(batches: Array, n: int) -> Array:

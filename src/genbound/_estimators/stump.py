@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from genbound._estimators.binary import BinaryClassifier
 from genbound._types import Array, Rows
@@ -23,17 +23,14 @@ class DecisionStump(BinaryClassifier):
     """
 
     def fit(self, X: Rows, y: Rows) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64)
+        X, y = self._validated(X, y)
         votes = np.where(self._is_second_class(y), 1, -1)
         self.feature_, self.threshold_, self.above_ = best_stump(X, votes)
         return self
 
     def predict(self, X: Rows) -> Array:
         check_is_fitted(self)
-        above = (
-            validate_data(self, X, dtype=np.float64, reset=False)[:, self.feature_]
-            > self.threshold_
-        )
+        above = self._validated(X, reset=False)[:, self.feature_] > self.threshold_
         return np.asarray(self.classes_[np.where(above, self.above_, 1 - self.above_)])
 
     def __sklearn_tags__(self) -> Any:

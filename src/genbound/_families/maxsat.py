@@ -16,7 +16,7 @@ def fewest_failures(
 
     `top` is the largest variable in use, and `effort` counts the solver's propagations.
     """
-    with Solver(name="glucose3") as solver:
+    with Solver(name="minisat22") as solver:
         for group in clauses:
             solver.append_formula(group)
         search = _Cores(solver, wishes, top)

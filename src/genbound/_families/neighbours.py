@@ -21,7 +21,7 @@ _TIE = 1e-12
 _BLOCK_CELLS = 2**17
 _LARGEST_SOLVED_K = 15
 _GOAL_CELLS = 2**19
-_EFFORT_PER_ROW = 1500
+_EFFORT_PER_ROW = 4000
 
 
 class Neighbours(Family):
@@ -133,7 +133,7 @@ class Neighbours(Family):
     def best_masks(self, signs: Array, start: Array) -> tuple[Array, Array] | None:
         if self._goals is None:
             return None
-        effort = _EFFORT_PER_ROW * max(self.n, 100) * min(self._k, 3)
+        effort = _EFFORT_PER_ROW * max(self.n, 100)
         masks, uppers = zip(*(self._goals.solve(row, effort) for row in signs), strict=True)
         return np.array(masks), np.array(uppers)
 

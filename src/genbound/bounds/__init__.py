@@ -55,6 +55,7 @@ from genbound.bounds._sgd import (
     sgd_gap,
     sgd_larger_class_gap,
     sgd_restart_gap,
+    stability_excess_risk,
     stability_gap,
 )
 
@@ -81,6 +82,7 @@ __all__ = [
     "sgd_gap",
     "sgd_larger_class_gap",
     "sgd_restart_gap",
+    "stability_excess_risk",
     "stability_gap",
     "supersample_gap",
     "trivial_arc",

@@ -175,8 +175,29 @@ def ball_gap(
     return round_up(2 * spread / math.sqrt(n) + tail)
 
 
-def stability_gap(*, lipschitz: float, strong_convexity: float, n: int, delta: float) -> float:
-    """With probability 1 − δ, the exact minimiser has at most the gap 4L²/(δαn): Section 4.2.
+def stability_gap(
+    *, lipschitz: float, strong_convexity: float, n: int, delta: float, loss_range: float = 1.0
+) -> float:
+    """With probability 1 − δ, the exact minimiser has at most this gap, by its stability.
+
+    One row moves any loss by at most s = 2L²/(αn), and McDiarmid's inequality does the rest.
+
+    Parameters
+    ----------
+    lipschitz
+        L, for the whole strongly convex loss, its penalty included.
+    """
+    stability = _stability(lipschitz, strong_convexity, n)
+    width = 2 * n * stability + check_number("loss_range", loss_range)
+    return round_up(stability + deviation(n, delta, width))
+
+
+def stability_excess_risk(
+    *, lipschitz: float, strong_convexity: float, n: int, delta: float
+) -> float:
+    """With probability 1 − δ, the exact minimiser's risk is within 4L²/(δαn) of the best model's.
+
+    Section 4.2 prints this as a bound on the gap, which it is not.
 
     Parameters
     ----------
@@ -184,7 +205,9 @@ def stability_gap(*, lipschitz: float, strong_convexity: float, n: int, delta: f
         L, for the whole strongly convex loss, its penalty included.
     """
     check_delta(delta)
+    return round_up(2 * _stability(lipschitz, strong_convexity, n) / delta)
+
+
+def _stability(lipschitz: float, strong_convexity: float, n: int) -> float:
     alpha = check_number("strong_convexity", strong_convexity, positive=True)
-    return round_up(
-        4 * check_number("lipschitz", lipschitz) ** 2 / (delta * alpha * check_count("n", n))
-    )
+    return 2 * check_number("lipschitz", lipschitz) ** 2 / (alpha * check_count("n", n))
