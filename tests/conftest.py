@@ -1,4 +1,6 @@
+import importlib
 import json
+import os
 
 import numpy as np
 import pandas as pd
@@ -60,3 +62,12 @@ def birds(tmp_path):
     frame.loc[3, "island"] = frame.loc[5, "mass"] = None
     frame.to_csv(tmp_path / "birds.csv", index=False)
     return tmp_path / "birds.csv"
+
+
+def optional(module):
+    """Skip without it, except in CI, where a skipped test must not pass for a run one."""
+    return (
+        importlib.import_module(module)
+        if os.environ.get("GENBOUND_TEST_ALL")
+        else pytest.importorskip(module)
+    )

@@ -24,11 +24,15 @@ if _TYPE_CHECKING:
     from genbound._results.comparison import Comparison as Comparison
     from genbound._results.dimension import Dimension as Dimension
     from genbound._results.interval import Interval as Interval
+    from genbound._results.measurement import Information as Information
     from genbound._results.measurement import Measurement as Measurement
+    from genbound._results.study import Study as Study
     from genbound._retraining.losses import Loss as Loss
     from genbound._workflows.certify import certify as certify
     from genbound._workflows.measure import loss_table as loss_table
     from genbound._workflows.measure import measure as measure
+    from genbound._workflows.measure_losses import measure_losses as measure_losses
+    from genbound._workflows.study import study as study
 
 # Names load on first use, so that `genbound --help` does not wait for scikit-learn.
 _HOMES = {
@@ -40,6 +44,7 @@ _HOMES = {
     "DecisionStump": "_estimators.stump",
     "Dimension": "_results.dimension",
     "Family": "_families.family",
+    "Information": "_results.measurement",
     "Interval": "_results.interval",
     "Loss": "_retraining.losses",
     "Measurement": "_results.measurement",
@@ -47,18 +52,21 @@ _HOMES = {
     "PickToLearn": "_estimators.pick_to_learn",
     "ProjectedSGDClassifier": "_estimators.sgd",
     "ProjectedSGDRegressor": "_estimators.sgd",
+    "Study": "_results.study",
     "certify": "_workflows.certify",
     "finite_dimension": "_geometry.dimension",
     "loss_table": "_workflows.measure",
     "measure": "_workflows.measure",
+    "measure_losses": "_workflows.measure_losses",
     "rademacher": "_complexity.rademacher",
     "register_family": "_families.paths",
+    "study": "_workflows.study",
 }
 __all__ = ["bounds", "geometry", *_HOMES]
 
 
 def __getattr__(name: str) -> object:
-    if name in ("bounds", "geometry"):
+    if name in ("bounds", "geometry", "torch"):
         return _import_module(f"genbound.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'genbound' has no attribute {name!r}")

@@ -5,6 +5,8 @@ import secrets
 import shutil
 from pathlib import Path
 
+DRAFTS = ".*.part"
+
 
 def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
     """Write beside the file and then swap, so that a failure leaves the old one as it was."""

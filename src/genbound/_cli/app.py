@@ -52,7 +52,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if os.environ.get("GENBOUND_TRACEBACK"):
             raise
         # A learner can raise anything, and its kind of error is part of the message.
-        kind = "" if isinstance(error, ValueError | OSError) else f"{type(error).__name__}: "
+        kind = (
+            ""
+            if isinstance(error, ValueError | OSError | ImportError)
+            else f"{type(error).__name__}: "
+        )
         _fail("\n".join([f"Error: {kind}{error}", *getattr(error, "__notes__", [])]), 1)
 
 

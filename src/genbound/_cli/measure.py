@@ -1,10 +1,13 @@
 """The `measure` command."""
 
 import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import genbound
 from genbound._cli.options import Model, Output, Reading
+from genbound._extras import require_extra
 
 # Below this many losses, starting workers takes longer than they save.
 _WORTH_WORKERS = 2_000_000
@@ -21,6 +24,9 @@ def measure(
     delta: float = 0.05,
     seed: int = 0,
     n_jobs: int | None = None,
+    store: Path | None = None,
+    scheduler: str | None = None,
+    stability: bool = False,
     prepare_once: bool = False,
     black_box: bool = False,
     vc_dimension: int | None = None,
@@ -46,6 +52,12 @@ def measure(
         One seed gives one result.
     n_jobs
         Workers; by default every core for a large job. The result does not depend on it.
+    store
+        A folder that takes each fit as it ends. The same command then resumes a broken run.
+    scheduler
+        The address of a Dask scheduler whose workers do the training.
+    stability
+        Also measure how far one flipped pair moves the losses.
     prepare_once
         Impute, encode and scale once on all rows, and measure the model alone. The knn, logistic,
         ridge, sgd and stump presets then take their fast paths, which bracket ARC.
@@ -64,7 +76,7 @@ def measure(
     dataset = load_dataset(data, target, reading, supervised=target is not None or name != "box")
     if n_jobs is None and max_fits * (len(dataset.X) if n is None else 2 * n) > _WORTH_WORKERS:
         n_jobs = -1
-    with learner_output_to_stderr(), progress_bar("Training") as progress:
+    with _cluster(scheduler), learner_output_to_stderr(), progress_bar("Training") as progress:
         learner, X, notes = build_learner(name, model, dataset), dataset.X, dataset.notes
         if prepare_once:
             learner, X = prepared_once(learner, dataset)
@@ -81,9 +93,28 @@ def measure(
             delta=delta,
             random_state=seed,
             n_jobs=n_jobs,
+            store=store,
+            stability=stability,
             progress=progress,
         )
     result = dataclasses.replace(
         result, row_numbers=dataset.X.index.to_numpy(), notes=(*notes, *result.notes)
     )
     show(result, output)
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[None]:
+    if address is None:
+        yield
+        return
+    require_extra("distributed", "dask")
+    import joblib
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=10)
+    except OSError:
+        raise ValueError(f"No Dask scheduler answers at {address}. Check --scheduler.") from None
+    with client, joblib.parallel_config(backend="dask"):
+        yield

@@ -18,7 +18,7 @@ class DenseEstimator(BaseEstimator):
             if X.shape[0] * X.shape[-1] > _MOST_CELLS:
                 raise ValueError(
                     f"{type(self).__name__} needs dense rows, and shape {X.shape} passes the limit "
-                    f"of {_MOST_CELLS:,} cells. Use fewer features, as with n_features or max_features."
+                    f"of {_MOST_CELLS:,} cells. Use fewer features (n_features, max_features)."
                 )
             X = X.toarray()
         return validate_data(self, X, *y, dtype=np.float64, order="C", **options)

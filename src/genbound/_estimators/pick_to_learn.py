@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from genbound._checks import check_count, check_number
 from genbound._retraining.learners import ConstantClassifier, Learner, as_learner
-from genbound._retraining.rows import check_data, take
+from genbound._retraining.rows import check_data, take, with_targets
 from genbound._types import Array, Rows
 
 
@@ -67,10 +67,10 @@ class PickToLearn(ClassifierMixin, BaseEstimator):
         self.growth = growth
         self.random_state = random_state
 
-    def fit(self, X: Rows, y: Rows) -> Self:
+    def fit(self, X: Rows, y: Rows = None) -> Self:
         if check_number("pretrain", self.pretrain) >= 1:
             raise ValueError(f"pretrain is a share of the rows, below 1, not {self.pretrain!r}.")
-        X, y = validate_data(self, _indexable(X), y, skip_check_array=True)
+        X, y = validate_data(self, *with_targets(_indexable(X), y), skip_check_array=True)
         y = column_or_1d(y, warn=True)
         check_classification_targets(y)
         total = check_data(X, y, least=1)

@@ -35,6 +35,8 @@ class Family:
     name = "user-defined family"
     # How often `best_masks` is called, each time from the best masks so far.
     _rounds = 1
+    # Above 0 for a family that trains whole models with `_models`, and checks them itself.
+    _models_at_once = 0
     # What the bracket takes for granted, for the result's notes.
     _caveat = ""
 
@@ -73,6 +75,10 @@ class Family:
                 f"{type(self).__name__}.loss_table must give a row of 2n losses per mask."
             )
         return Fits.of(table), np.zeros(len(masks), bool)
+
+    def _models(self, masks: Array) -> list[Any]:
+        """Each mask's trained model, or None where the real estimator is needed."""
+        raise NotImplementedError
 
     def _agrees(self, fast: Fits, real: Fits, model: Any) -> bool:
         """Whether the real estimator did on one mask what the fast path did."""

@@ -80,6 +80,8 @@ def choose_path(problem: Problem, fast: bool, vc_dimension: int | None = None) -
         except NotImplementedError as reason:
             reasons.append(f"{kind} is known, but {reason}")
         else:
+            if family._models_at_once:
+                return Path(_ManyModels(problem, family), family)
             return _after_trials(problem, family)
     return Path(problem, reason=reasons[0] if reasons else _why_unknown(problem, last))
 
@@ -135,3 +137,25 @@ class _Batched:
             [fits.take(np.flatnonzero(~doubtful)), self.problem.fit(masks[doubtful])]
         )
         return both.take(np.argsort(np.argsort(doubtful, kind="stable")))
+
+
+@dataclass(frozen=True)
+class _ManyModels:
+    problem: Problem
+    family: Family
+
+    @property
+    def batch_size(self) -> int:
+        return self.family._models_at_once
+
+    def fit(self, masks: Array) -> Fits:
+        problem = self.problem
+        together = zip(
+            masks, self.family._models(masks), problem.holds_one_class(masks), strict=True
+        )
+        return concatenate(
+            [
+                problem.score(problem.train(mask) if model is None or one_class else model)
+                for mask, model, one_class in together
+            ]
+        )

@@ -27,7 +27,13 @@ def outline(result: Measurement) -> Outline:
             f"rows that it has not seen: a gap of {nearest(result.gap.estimate, 3)}."
         ),
         subject=f"{result.learner}; {result.loss} loss; {counted(result.n_fits, 'fit')}.",
-        sections=[_overfitting(result), _complexity(result), _memorised(result), _geometry(result)],
+        sections=[
+            _overfitting(result),
+            _complexity(result),
+            _memorised(result),
+            *_information(result),
+            _geometry(result),
+        ],
         notes=result.notes,
     )
 
@@ -88,6 +94,39 @@ def _memorised(result: Measurement) -> Section:
     ]
     remark = "A row's mean loss when it is left out, less its mean loss when it is trained on."
     return Section("Most memorised rows", entries, [remark if entries else "None was found."])
+
+
+def information_scores(result: Measurement) -> list[tuple[str, float, float]]:
+    """Each information measure that applies, with its score under permuted masks."""
+    found = result.information
+    named = [
+        ("f-CMI", found.f_cmi, found.f_cmi_permuted),
+        ("e-CMI", found.e_cmi, found.e_cmi_permuted),
+        ("Loss difference", found.loss_difference, found.loss_difference_permuted),
+    ]
+    return [
+        (name, value.estimate, noise) for name, value, noise in named if value and noise is not None
+    ]
+
+
+def _information(result: Measurement) -> list[Section]:
+    entries = [
+        Entry(
+            name,
+            f"about {nearest(value, 3)} (estimate; pure noise scores {nearest(noise, 3)})",
+            "estimate",
+        )
+        for name, value, noise in information_scores(result)
+    ]
+    remarks = (
+        ["Each estimates an information bound on the expected gap, and is biased upward."]
+        if entries
+        else []
+    )
+    if (stability := result.information.stability) is not None:
+        meaning = f"It is {stability.method}. The true largest change is at least this."
+        entries.append(Entry("Stability", describe(stability), "estimate", meaning))
+    return [Section("Neighbouring measures", entries, remarks)] if entries else []
 
 
 def _geometry(result: Measurement) -> Section:

@@ -43,6 +43,8 @@ def plain(value: Any) -> Any:
         }
     if isinstance(value, np.ndarray | np.generic):
         return plain(value.tolist())
+    if hasattr(value, "itertuples"):  # a DataFrame
+        return plain(value.to_dict("records"))
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

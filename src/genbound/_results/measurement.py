@@ -12,6 +12,33 @@ from genbound._results.interval import Interval
 from genbound._types import Array
 
 
+@dataclass(frozen=True)
+class Information:
+    """The measures that ARC competes with. All are estimates, and None where they do not apply.
+
+    Attributes
+    ----------
+    f_cmi, e_cmi, loss_difference
+        b·mean √(2·I), where I is the plug-in information between a pair's bit of the mask and its
+        two predictions, its two losses, or their difference. With the true I, each would bound the
+        expected gap. They need a loss with a range, and real losses are put in bins.
+    f_cmi_permuted, e_cmi_permuted, loss_difference_permuted
+        The same with the masks matched to the wrong fits: what pure noise scores.
+    stability, stability_mean
+        The largest and the mean change in a row's loss when one pair is flipped. The largest
+        change that is possible is at least the largest seen.
+    """
+
+    f_cmi: Interval | None = None
+    f_cmi_permuted: float | None = None
+    e_cmi: Interval | None = None
+    e_cmi_permuted: float | None = None
+    loss_difference: Interval | None = None
+    loss_difference_permuted: float | None = None
+    stability: Interval | None = None
+    stability_mean: float | None = None
+
+
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Measurement(Report):
     """How much a learner overfits one supersample. It bounds no single model's true error.
@@ -33,6 +60,8 @@ class Measurement(Report):
     memorization
         For each input row, its mean loss when left out less its mean loss when trained on. NaN
         for a row that was not used.
+    information
+        f-CMI, e-CMI, the loss-difference bound and, on request, stability.
     dimension, space
         The geometry of the trained models, as "parameters" or as "losses" on S₊ under the mean
         absolute difference. Unless every mask was trained, it is a sample's and only an estimate.
@@ -60,6 +89,7 @@ class Measurement(Report):
     train_loss: float
     test_loss: float
     memorization: Array
+    information: Information
     dimension: Dimension
     space: Literal["parameters", "losses"]
     comparisons: tuple[Comparison, ...]

@@ -5,7 +5,8 @@ import functools
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -14,6 +15,7 @@ import sklearn
 from threadpoolctl import ThreadpoolController
 
 from genbound._retraining.fits import Fits, Trainer, concatenate
+from genbound._retraining.store import Store
 from genbound._types import Array, Progress
 
 _MOST_PARAMETERS = 2**25
@@ -26,33 +28,43 @@ class Retrainer:
     """Runs the fits of one job, counts them, and passes on each of their warnings once."""
 
     def __init__(
-        self, trainer: Trainer, *, planned: int, n_jobs: int | None, progress: Progress | None
+        self,
+        trainer: Trainer,
+        planned: int,
+        n_jobs: int | None,
+        progress: Progress | None,
+        store: Store | None,
     ) -> None:
-        if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-            raise ValueError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
-        self.trainer = trainer
         self.n_fits = 0
         self.n_one_class = 0
+        self._trainer = trainer
         self._planned = planned
         self._n_jobs = n_jobs
         self._progress = progress
+        self._store = store
         self._warned: set[tuple[str, int]] = set()
 
     def run(self, masks: Array, *, keep_parameters: bool = False) -> Fits:
-        first = self.n_fits
-        size = self.trainer.batch_size
-        config = sklearn.get_config()
-        tasks = (
-            joblib.delayed(_fit_batch)(self.trainer, masks[start : start + size], config)
+        size, config = self._trainer.batch_size, sklearn.get_config()
+        tasks = [
+            _Task(self._trainer, masks[start : start + size], start, keep_parameters, config)
             for start in range(0, len(masks), size)
-        )
-        parts = []
-        parallel = joblib.Parallel(n_jobs=self._n_jobs, return_as="generator", mmap_mode="c")
-        for fits, caught in parallel(tasks):
-            parts.append(_within_memory(fits, self.n_fits - first, keep_parameters))
+        ]
+        done: dict[int, Fits] = {}
+        for task in tasks:
+            if self._store and (stored := self._store.load(*task.key)) is not None:
+                done[task.start] = stored
+                self._count(stored)
+        waiting = [joblib.delayed(task)() for task in tasks if task.start not in done]
+        # Unordered, so that a slow fit does not keep the finished ones from the disk.
+        parallel = joblib.Parallel(self._n_jobs, return_as="generator_unordered", mmap_mode="c")
+        for start, fits, caught in parallel(waiting) if waiting else ():
+            done[start] = fits
+            if self._store:
+                self._store.save(fits, *tasks[start // size].key)
             self._warn_once(caught)
             self._count(fits)
-        return concatenate(parts)
+        return concatenate([done[task.start] for task in tasks])
 
     def _count(self, fits: Fits) -> None:
         self.n_fits += len(fits.losses)
@@ -67,24 +79,57 @@ class Retrainer:
                 warnings.warn_explicit(message, category, *place)
 
 
-def _within_memory(fits: Fits, earlier: int, keep_parameters: bool) -> Fits:
-    """Keep the parameters of the first models only; geometry needs no more."""
-    if fits.parameters is None or not keep_parameters:
-        return dataclasses.replace(fits, parameters=None)
-    room = max(_MOST_PARAMETERS // fits.parameters.shape[1], _FEWEST_MODELS) - earlier
-    return dataclasses.replace(fits, parameters=fits.parameters[: max(room, 0)].copy())
+@contextmanager
+def retraining(
+    trainer: Trainer,
+    planned: int,
+    n_jobs: int | None,
+    progress: Progress | None = None,
+    store: Store | None = None,
+) -> Iterator[Retrainer]:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
+    client = getattr(joblib.parallel.get_active_backend()[0], "client", None)
+    with ExitStack() as stack:
+        if client is not None:
+            from genbound._retraining.cluster import on_every_worker
+
+            trainer, n_jobs = stack.enter_context(on_every_worker(client, trainer)), -1
+        yield Retrainer(trainer, planned, n_jobs, progress, store)
 
 
-def _fit_batch(trainer: Trainer, masks: Array, config: dict[str, Any]) -> tuple[Fits, _Warnings]:
-    with sklearn.config_context(**config), one_thread(), _recorded_warnings() as caught:
-        try:
-            return trainer.fit(masks), caught
-        except Exception as error:
-            error.add_note(
-                f"This happened while genbound trained and scored the learner on {masks.shape[1]:,}"
-                " of the rows. The run stops, because dropping a fit would bias every number."
-            )
-            raise
+@dataclass(frozen=True, eq=False, repr=False)
+class _Task:
+    """One batch. It takes no arguments, since joblib would scatter them and a death lose them."""
+
+    trainer: Trainer
+    masks: Array
+    start: int
+    keep_parameters: bool
+    config: dict[str, Any]
+
+    @property
+    def key(self) -> tuple[Array, int | None]:
+        return self.masks, self.start if self.keep_parameters else None
+
+    def __call__(self) -> tuple[int, Fits, _Warnings]:
+        with sklearn.config_context(**self.config), one_thread(), _recorded_warnings() as caught:
+            try:
+                return self.start, self._within_memory(self.trainer.fit(self.masks)), caught
+            except Exception as error:
+                error.add_note(
+                    f"This happened while genbound trained and scored the learner on "
+                    f"{self.masks.shape[1]:,} of the rows. The run stops, because dropping a fit "
+                    "would bias every number."
+                )
+                raise
+
+    def _within_memory(self, fits: Fits) -> Fits:
+        """Keep the parameters of the first models only; geometry needs no more."""
+        if fits.parameters is None or not self.keep_parameters:
+            return dataclasses.replace(fits, parameters=None)
+        room = max(_MOST_PARAMETERS // fits.parameters.shape[1], _FEWEST_MODELS) - self.start
+        return dataclasses.replace(fits, parameters=fits.parameters[: max(room, 0)].copy())
 
 
 @contextmanager

@@ -32,6 +32,10 @@ def linear_parameters(model: Any) -> Array:
     return np.append(model.coef_, model.intercept_)
 
 
+def network_weights(model: Any) -> Array:
+    return np.asarray(model._weights())
+
+
 def linear_lipschitz(estimator: Any, loss: str, X: Rows, losses: Array) -> float:
     """A constant that holds between any two of the models whose losses on X are given."""
     rows = X.tocsr().astype(float) if scipy.sparse.issparse(X) else np.asarray(X, dtype=float)

@@ -1,6 +1,7 @@
 """Counting, picking and comparing rows, whatever holds them."""
 
 import hashlib
+import sys
 from collections.abc import Mapping
 
 import joblib
@@ -15,7 +16,8 @@ from genbound._types import Array, Rows
 def count_rows(rows: Rows, name: str = "X") -> int:
     if getattr(rows, "shape", None):
         return int(rows.shape[0])
-    if isinstance(rows, str | bytes | Mapping | np.ndarray) or not hasattr(rows, "__getitem__"):
+    is_sequence = hasattr(rows, "__getitem__") and hasattr(rows, "__len__")
+    if isinstance(rows, str | bytes | Mapping | np.ndarray) or not is_sequence:
         raise ValueError(
             f"{name} must hold one entry per row, as an array, DataFrame, sparse matrix or list "
             f"does, but it is a {type(rows).__name__}."
@@ -31,7 +33,31 @@ def take(rows: Rows, positions: Array) -> Rows:
         return rows.tocsr()[positions].asformat(rows.format)
     if isinstance(rows, np.ndarray):
         return rows[positions]
+    if _is_torch(rows, "Tensor"):
+        return rows[positions.tolist()]
+    if _is_torch(rows, "Dataset"):
+        return sys.modules["torch.utils.data"].Subset(rows, positions.tolist())
     return _safe_indexing(rows, positions)
+
+
+def _is_torch(value: object, kind: str) -> bool:
+    """Without importing torch: whoever holds such a value has done that."""
+    module = sys.modules.get("torch" if kind == "Tensor" else "torch.utils.data")
+    return module is not None and isinstance(value, getattr(module, kind))
+
+
+def with_targets(X: Rows, y: Rows) -> tuple[Rows, Rows]:
+    """Read the targets of a Dataset of pairs, and bring tensors to the CPU."""
+    if (
+        y is None
+        and _is_torch(X, "Dataset")
+        and count_rows(X)
+        and isinstance(X[0], tuple | list)
+        and len(X[0]) > 1
+    ):
+        y = np.array([np.asarray(X[row][1]) for row in range(len(X))])
+    X, y = (rows.detach().cpu() if _is_torch(rows, "Tensor") else rows for rows in (X, y))
+    return X, y
 
 
 def check_data(X: Rows, y: Rows, least: int = 2) -> int:
@@ -77,7 +103,7 @@ def _row_digests(rows: Rows) -> Array:
         matrix.eliminate_zeros()
         cells = np.column_stack([matrix.indices, matrix.data]).astype(float)
         contents = (part.tobytes() for part in np.split(cells, matrix.indptr[1:-1]))
-    elif hasattr(rows, "shape") or np.isscalar(rows[0]):
+    elif hasattr(rows, "shape") or (isinstance(rows, list | tuple) and np.isscalar(rows[0])):
         table = rows if isinstance(rows, pd.DataFrame) else np.asarray(rows, dtype=_dtype(rows))
         if isinstance(table, pd.DataFrame) or table.dtype.kind not in "biuf":
             frame = pd.DataFrame(table if table.ndim < 3 else table.reshape(len(table), -1))
@@ -85,9 +111,17 @@ def _row_digests(rows: Rows) -> Array:
             return np.asarray(pd.util.hash_pandas_object(frame.astype(as_text), index=False))
         contents = (row.tobytes() for row in table.reshape(len(table), -1))
     else:
-        contents = (joblib.hash(rows[i]).encode() for i in range(len(rows)))
+        contents = (_item_bytes(rows[i]) for i in range(len(rows)))
     digests = b"".join(hashlib.blake2b(content, digest_size=8).digest() for content in contents)
     return np.frombuffer(digests, dtype="<u8")
+
+
+def _item_bytes(item: object) -> bytes:
+    if isinstance(item, tuple | list):
+        return b"|".join(map(_item_bytes, item))
+    if hasattr(item, "__array__") and (array := np.asarray(item)).dtype != object:
+        return array.tobytes()
+    return (repr(item) if np.isscalar(item) else joblib.hash(item)).encode()
 
 
 def _dtype(rows: Rows) -> type | None:

@@ -28,7 +28,7 @@ def sample_and_search(
         witnesses, uppers = _guided_search(retrainer, family, budget, seed)
     budget = retrainer.n_fits if witnesses else budget - budget % (2 * sign_pairs(budget))
     masks = coin_flips(stream(seed, "masks"), max_fits - budget, n)
-    fits = retrainer.run(masks, keep_parameters=True)
+    fits = retrainer.run(masks, keep_parameters=problem.parameters is not None)
     if witnesses:
         witnesses.offer(masks, fits.losses[:, n:])
     else:

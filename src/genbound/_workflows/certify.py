@@ -22,7 +22,7 @@ from genbound._results.comparison import Comparison, mark_vacuous
 from genbound._retraining.execution import one_thread, warnings_once
 from genbound._retraining.learners import as_learner, flat_steps, parts
 from genbound._retraining.losses import Loss
-from genbound._retraining.rows import check_data, count_repeats, fingerprint
+from genbound._retraining.rows import check_data, count_repeats, fingerprint, with_targets
 from genbound._types import Rows
 from genbound._version import __version__
 
@@ -89,6 +89,7 @@ def certify(
     candidates = list(estimator) if isinstance(estimator, list | tuple) else [estimator]
     if not candidates:
         raise ValueError("The list of estimators is empty.")
+    X, y = with_targets(X, y)
     total = check_data(X, y)
     learners = [as_learner(candidate, check_seed(random_state)) for candidate in candidates]
     frozen = _frozen_assumptions([learner.template for learner in learners], trained_elsewhere)

@@ -1,14 +1,16 @@
 """Measure a learner by retraining it on the masks of one supersample."""
 
 import dataclasses
+import os
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from genbound._checks import check_count, check_delta, check_number
-from genbound._complexity import gap
+from genbound._complexity import information
 from genbound._complexity.rademacher import rademacher
 from genbound._complexity.signs import every_mask
 from genbound._families.family import Family
@@ -16,20 +18,27 @@ from genbound._families.paths import choose_path
 from genbound._random import check_seed, stream
 from genbound._report.numbers import counted
 from genbound._results.measurement import Measurement
-from genbound._retraining.execution import Retrainer, one_thread
+from genbound._retraining.execution import Retrainer, one_thread, retraining
 from genbound._retraining.fits import Fits, Problem
+from genbound._retraining.identity import identity
 from genbound._retraining.learners import as_learner
 from genbound._retraining.losses import Loss, Scorer
-from genbound._retraining.parameters import has_known_lipschitz, linear_lipschitz, linear_parameters
-from genbound._retraining.rows import count_repeats, take
+from genbound._retraining.parameters import (
+    has_known_lipschitz,
+    linear_lipschitz,
+    linear_parameters,
+    network_weights,
+)
+from genbound._retraining.rows import count_repeats, fingerprint, take, with_targets
+from genbound._retraining.store import open_store
 from genbound._retraining.supersample import check_masks, draw_supersample
 from genbound._types import Array, Progress, Rows
 from genbound._workflows.bracket import sample_and_search
-from genbound._workflows.model_geometry import ModelGeometry, model_geometry
+from genbound._workflows.summary import summarise
 
 _MOST_LOSSES = 2**29
 _LEAST_FITS = 4
-_SHOWN_MASKS = 2000
+_MOST_FLIPS = 100
 
 
 def measure(
@@ -45,6 +54,8 @@ def measure(
     delta: float = 0.05,
     random_state: int = 0,
     n_jobs: int | None = None,
+    store: str | os.PathLike[str] | None = None,
+    stability: bool = False,
     parameters: Callable[[Any], ArrayLike] | None = None,
     lipschitz: float | None = None,
     vc_dimension: int | None = None,
@@ -81,63 +92,79 @@ def measure(
         The seed of the pairs, the masks, the signs and every estimator that has none.
     n_jobs
         Workers, as in joblib. The result does not depend on it.
+    store
+        A folder that takes each fit as it ends. The same call then goes on after an interruption.
+    stability
+        Also measure how far one flipped pair moves the losses, with up to 100 further fits.
     parameters, lipschitz
         A function from a trained model to its parameters, and how fast any row's loss can change
         with them in Euclidean distance. Both are known for scikit-learn's plain linear models.
-        Otherwise the geometry is that of the loss vectors.
+        A network's weights are its parameters. Otherwise the geometry is that of the loss vectors.
     vc_dimension
         Declares that the learner always picks from one class of at most this VC dimension.
     progress
         Called with the number of fits done and the number planned.
     """
     check_delta(delta)
+    X, y = with_targets(X, y)
     problem = _problem(learner, X, y, loss, n, shuffle, random_state)
     problem = _with_parameters(problem, parameters, lipschitz)
-    n, width = problem.sample.n, problem.scorer.width
-    complete = n < check_count("max_fits", max_fits).bit_length()
+    n, max_fits = problem.sample.n, check_count("max_fits", max_fits)
+    complete = n < max_fits.bit_length()
     planned = 2**n if complete else check_count("max_fits", max_fits, _LEAST_FITS)
     _check_size(planned, n, "max_fits")
+    flips = min(planned, _MOST_FLIPS) if stability else 0
 
-    with one_thread():
+    with ExitStack() as stack:
+        stack.enter_context(one_thread())
+        opened = (
+            None
+            if store is None
+            else stack.enter_context(open_store(store, _run(problem, X, y, shuffle, fast)))
+        )
         path = choose_path(problem, fast, vc_dimension)
         family = path.family
-        retrainer = Retrainer(path.trainer, planned=planned, n_jobs=n_jobs, progress=progress)
+        retrainer = stack.enter_context(
+            retraining(path.trainer, planned + flips, n_jobs, progress, opened)
+        )
         if complete:
             masks = every_mask(n)
-            fits = retrainer.run(masks, keep_parameters=True)
+            fits = retrainer.run(masks, keep_parameters=problem.parameters is not None)
             arc = rademacher(fits.losses[:, n:], delta=delta, random_state=random_state)
         else:
             masks, fits, arc = sample_and_search(retrainer, problem, family, max_fits, delta)
         classical = family.classical(delta, stream(random_state, "classical")) if family else None
-        geometry = _geometry(problem, fits, lipschitz, complete)
+        if problem.scorer.name != "zero_one":
+            fits = dataclasses.replace(fits, predictions=None)  # they do not determine the loss
+        shared = summarise(
+            masks,
+            fits,
+            complete=complete,
+            loss_range=problem.scorer.range,
+            lipschitz=_lipschitz(problem, fits, lipschitz),
+            delta=delta,
+            seed=random_state,
+        )
+        if flips:
+            shared["information"] = dataclasses.replace(
+                shared["information"], **_stability(retrainer, masks, fits, flips, random_state)
+            )
 
-    train, test = gap.train_and_test_loss(fits.losses, masks)
-    shown = stream(random_state, "shown").permutation(len(masks))[:_SHOWN_MASKS]
     repeats = count_repeats(X, y)
+    shared["memorization"] = problem.sample.per_input_row(shared["memorization"])
+    shared["notes"] = (*_notes(problem, family, retrainer, repeats), *shared["notes"])
     return Measurement(
-        n=n,
-        n_fits=retrainer.n_fits,
         arc=arc,
         classical=classical,
+        n_fits=retrainer.n_fits,
         path=path.name,
         path_reason=path.reason,
-        gap=gap.mean_gap(test - train, complete=complete, loss_range=width, delta=delta),
-        train_loss=float(train.mean()),
-        test_loss=float(test.mean()),
-        memorization=problem.sample.per_input_row(gap.memorization(fits.losses, masks)),
-        dimension=geometry.dimension,
-        space=geometry.space,
-        comparisons=geometry.comparisons,
-        row_numbers=np.arange(problem.sample.total),
-        mask_train_loss=train[shown],
-        mask_test_loss=test[shown],
         learner=str(problem.learner),
         loss=problem.scorer.name,
-        loss_range=problem.scorer.range,
-        random_state=int(random_state),
+        row_numbers=np.arange(problem.sample.total),
         n_repeated_rows=repeats,
         n_one_class_fits=retrainer.n_one_class,
-        notes=(*_notes(problem, family, retrainer, repeats), *geometry.notes),
+        **shared,
     )
 
 
@@ -160,11 +187,11 @@ def loss_table(
     masks = check_masks(masks)
     count, n = masks.shape
     _check_size(count, n, "the number of masks")
-    problem = _problem(learner, X, y, loss, n, False, random_state)
+    problem = _problem(learner, *with_targets(X, y), loss, n, False, random_state)
     with one_thread():
         trainer = choose_path(problem, fast).trainer
-    retrainer = Retrainer(trainer, planned=count, n_jobs=n_jobs, progress=None)
-    return retrainer.run(masks).losses.astype(float, copy=False)
+    with retraining(trainer, count, n_jobs) as retrainer:
+        return retrainer.run(masks).losses.astype(float, copy=False)
 
 
 def _problem(
@@ -188,20 +215,46 @@ def _with_parameters(
         problem.learner.template, problem.scorer.name, problem.sample.y
     ):
         parameters = linear_parameters
+    elif parameters is None and hasattr(problem.learner.template, "_weights"):
+        parameters = network_weights
     return dataclasses.replace(problem, parameters=parameters)
 
 
-def _geometry(
-    problem: Problem, fits: Fits, lipschitz: float | None, complete: bool
-) -> ModelGeometry:
+def _lipschitz(problem: Problem, fits: Fits, given: float | None) -> float | None:
+    if problem.parameters is not linear_parameters:
+        return given
     n = problem.sample.n
-    losses = fits.losses[:, n:]
-    if problem.parameters is linear_parameters:
-        rows = take(problem.sample.X, np.arange(n, 2 * n))
-        lipschitz = linear_lipschitz(problem.learner.template, problem.scorer.name, rows, losses)
-    return model_geometry(
-        losses, fits.parameters, lipschitz, problem.scorer.width, complete=complete
-    )
+    rows = take(problem.sample.X, np.arange(n, 2 * n))
+    return linear_lipschitz(problem.learner.template, problem.scorer.name, rows, fits.losses[:, n:])
+
+
+def _run(problem: Problem, X: Rows, y: Rows, shuffle: bool, fast: bool) -> dict[str, object]:
+    """All that decides a mask's losses, and so must not change within a store."""
+    is_own = problem.parameters in (None, linear_parameters, network_weights)
+    loss = problem.scorer.custom
+    return {
+        "data": identity([fingerprint(X, y), list(getattr(X, "columns", []))]),
+        "seed": problem.learner.seed,
+        "learner": identity(problem.learner.template),
+        "loss": identity([loss.function, loss.range])
+        if type(loss) is Loss
+        else problem.scorer.name,
+        "n": problem.sample.n,
+        "shuffle": bool(shuffle),
+        "fast": bool(fast),
+        "parameters": None if is_own else identity(problem.parameters),
+    }
+
+
+def _stability(
+    retrainer: Retrainer, masks: Array, fits: Fits, flips: int, seed: int
+) -> dict[str, Any]:
+    rng = stream(seed, "flips")
+    bases = rng.integers(len(masks), size=flips)
+    flipped = masks[bases]
+    flipped[np.arange(flips), rng.integers(masks.shape[1], size=flips)] ^= True
+    largest, mean = information.stability(fits.losses[bases], retrainer.run(flipped).losses)
+    return {"stability": largest, "stability_mean": mean}
 
 
 def _check_size(fits: int, n: int, name: str) -> None:

@@ -1,0 +1,1 @@
+"""PyTorch learners. Nothing else in genbound imports this, or torch."""

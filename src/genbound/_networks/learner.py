@@ -1,0 +1,217 @@
+"""A PyTorch module and its training, as a scikit-learn estimator."""
+
+import copy
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+import torch
+from scipy.special import softmax
+from sklearn.base import BaseEstimator
+from sklearn.utils import ClassifierTags, RegressorTags, check_random_state
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+from torch.utils.data import Dataset
+
+from genbound._checks import check_count
+from genbound._networks.training import (
+    as_inputs,
+    batches,
+    checked_device,
+    default_loss,
+    reproducibly,
+)
+from genbound._retraining.rows import check_data, count_rows, take, with_targets
+from genbound._types import Array, Rows
+
+_SCORED_AT_ONCE = 1024
+
+
+class TorchLearner(BaseEstimator):
+    """A network for `measure` and `certify`. One seed fixes the initial weights and batch order.
+
+    Rows may be tensors, arrays or a Dataset of (input, target) pairs.
+
+    Parameters
+    ----------
+    build
+        `build()` gives a new module. A classifier's has one output per class, or a single logit.
+    optimizer
+        `optimizer(parameters)` gives the optimiser; by default Adam.
+    loss
+        `loss(outputs, targets)` gives the batch's training loss; by default cross-entropy for
+        classes and the mean square for numbers.
+    epochs, batch_size
+        The passes over the rows, and the rows in each step.
+    train
+        Your own loop, `train(module, X, y)`, in place of the four above. It trains the module in
+        place. X is a tensor on the device, or a Dataset if you gave one; y is a tensor of class
+        numbers or targets. torch's generator is seeded for it.
+    task
+        "classification" or "regression".
+    device
+        Such as "cpu" or "cuda".
+    random_state
+        The seed.
+
+    Attributes
+    ----------
+    module_
+        The trained module, on the CPU and in evaluation mode.
+    classes_
+        The label of each output. Whole numbers below the number of outputs stand for themselves;
+        other labels take the outputs in sorted order.
+    """
+
+    def __init__(
+        self,
+        build: Callable[[], torch.nn.Module],
+        optimizer: Callable[[Any], torch.optim.Optimizer] | None = None,
+        loss: Callable[[torch.Tensor, torch.Tensor], torch.Tensor] | None = None,
+        *,
+        epochs: int = 10,
+        batch_size: int = 128,
+        train: Callable[[Any, Any, Any], object] | None = None,
+        task: str = "classification",
+        device: str = "cpu",
+        random_state: Any = None,
+    ) -> None:
+        self.build = build
+        self.optimizer = optimizer
+        self.loss = loss
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.train = train
+        self.task = task
+        self.device = device
+        self.random_state = random_state
+
+    def fit(self, X: Rows, y: Rows = None) -> Self:
+        X, y = with_targets(X, y)
+        if y is None:
+            raise ValueError(
+                "TorchLearner needs targets: pass y, or a Dataset of (input, target) pairs."
+            )
+        n, seed, device = check_data(X, y, least=1), self._seed(), checked_device(self.device)
+        module = self._initial_module(seed)
+        classes, targets = self._encoded(module, X, y)
+        with reproducibly(seed, device):
+            if self.train is not None:
+                self.train(module, X if isinstance(X, Dataset) else as_inputs(X, module), targets)
+            else:
+                inputs, optimizer = as_inputs(X, module), self._optimizer(module.parameters())
+                for batch in self._batches(n, seed):
+                    optimizer.zero_grad()
+                    self._loss(module(inputs[batch]), targets[batch]).backward()
+                    optimizer.step()
+        return self._trained_as(module, classes)
+
+    def predict(self, X: Rows) -> Array:
+        if self.task == "classification":
+            return np.asarray(self.classes_[self._logits(X).argmax(axis=1)])
+        outputs = self._outputs(X)
+        return outputs[:, 0] if outputs.shape[1] == 1 else outputs
+
+    @available_if(lambda self: self.task == "classification")
+    def predict_proba(self, X: Rows) -> Array:
+        return np.asarray(softmax(self._logits(X), axis=1))
+
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _initial_module(self, seed: int) -> torch.nn.Module:
+        if self.task not in ("classification", "regression"):
+            raise ValueError(f"task must be 'classification' or 'regression', not {self.task!r}.")
+        if isinstance(self.build, torch.nn.Module):
+            raise ValueError(
+                "build must be a function that makes the module, not the module itself."
+            )
+        device = checked_device(self.device)
+        with reproducibly(seed, device):
+            # A copy, in case `build` hands out the same module every time.
+            return copy.deepcopy(self.build()).to(device).train()
+
+    def _encoded(
+        self, module: torch.nn.Module, X: Rows, y: Rows
+    ) -> tuple[Array | None, torch.Tensor]:
+        """The label of each output, and the targets as the training loss takes them."""
+        weight = next(module.parameters())
+        if self.task == "regression":
+            return None, torch.tensor(np.asarray(y, dtype=float)).to(weight.device, weight.dtype)
+        with torch.no_grad():
+            outputs = max(
+                copy.deepcopy(module).eval()(as_inputs(take(X, np.arange(1)), module)).numel(), 2
+            )
+        labels = np.ravel(y)
+        classes = self._classes(labels, outputs)
+        return classes, torch.tensor(np.searchsorted(classes, labels), device=weight.device)
+
+    @staticmethod
+    def _classes(labels: Array, outputs: int) -> Array:
+        classes = np.unique(labels)
+        if classes.dtype.kind in "iu" and classes[0] >= 0 and classes[-1] < outputs:
+            return np.arange(outputs)
+        if len(classes) > outputs:
+            raise ValueError(
+                f"The target has {len(classes)} classes, but the module has {outputs} outputs. "
+                "Give it one for each class, or pass task='regression'."
+            )
+        return classes
+
+    def _optimizer(self, parameters: Any) -> torch.optim.Optimizer:
+        return (self.optimizer or torch.optim.Adam)(parameters)
+
+    def _loss(self, outputs: torch.Tensor, targets: torch.Tensor) -> Any:
+        if self.loss is None:
+            return default_loss(outputs, targets)
+        if outputs.numel() == targets.numel():  # one number per row must not broadcast to a square
+            targets = targets.reshape(outputs.shape).to(outputs.dtype)
+        return self.loss(outputs, targets)
+
+    def _batches(self, n: int, seed: int) -> Any:
+        size, epochs = (
+            check_count("batch_size", self.batch_size),
+            check_count("epochs", self.epochs, 0),
+        )
+        return batches(n, size, epochs, seed, torch.device(self.device))
+
+    def _trained_as(self, module: torch.nn.Module, classes: Array | None) -> Self:
+        module.zero_grad()
+        self.module_ = module.cpu().eval()
+        if classes is not None:
+            self.classes_: Array = classes
+        return self
+
+    def _outputs(self, X: Rows) -> Array:
+        check_is_fitted(self)
+        # A model that was trained on a GPU still predicts on a machine without one.
+        on_gpu = torch.device(self.device).type == "cuda" and torch.cuda.is_available()
+        module = copy.deepcopy(self.module_).to(self.device) if on_gpu else self.module_
+        n = count_rows(X)
+        parts = np.array_split(np.arange(n), -(-n // _SCORED_AT_ONCE))
+        with torch.no_grad(), reproducibly(0, next(module.parameters()).device):
+            outputs = torch.cat(
+                [module(as_inputs(take(X, part), module)).reshape(len(part), -1) for part in parts]
+            )
+        if not outputs.isfinite().all():
+            raise ValueError("The network's outputs are NaN or infinite. Lower its learning rate.")
+        return np.asarray(outputs.cpu().double().numpy())
+
+    def _logits(self, X: Rows) -> Array:
+        outputs = self._outputs(X)
+        both = np.c_[np.zeros(len(outputs)), outputs] if outputs.shape[1] == 1 else outputs
+        return np.asarray(both[:, : len(self.classes_)])
+
+    def _weights(self) -> Array:
+        """The model as a point of Θ̂."""
+        return np.asarray(
+            torch.nn.utils.parameters_to_vector(self.module_.parameters()).detach().float()
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if self.task == "regression":
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        else:
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        return tags

@@ -1,0 +1,49 @@
+"""The result of `study`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from genbound._report import study
+from genbound._report.outline import Outline
+from genbound._results.base import Report
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Study(Report):
+    """Measurements over several supersamples and sizes.
+
+    Attributes
+    ----------
+    table
+        A DataFrame with one row per supersample: `n`, `repeat`, `n_fits`, `train_loss`,
+        `test_loss`, `gap`, `arc`, `arc_lower`, `arc_upper`, `arc_status`, `classical`, `f_cmi`,
+        `f_cmi_permuted`, `e_cmi`, `loss_difference`, `dimension_lower` and `dimension_upper`.
+    summary
+        A DataFrame with one row per size and quantity: `n`, `quantity`, `mean`, `standard_error`,
+        and Student's interval `low` to `high`. All are estimates. The quantities "gap" and
+        "twice_arc" are the two sides of (4).
+    arc_rate
+        The slope of ln ARC against ln n; NaN with a single size.
+    rows_reused
+        Whether some row is in more than one supersample.
+    learner, loss, delta, random_state, notes
+        What was measured, and what else a reader should know.
+    """
+
+    table: pd.DataFrame
+    summary: pd.DataFrame
+    arc_rate: float
+    rows_reused: bool
+    learner: str
+    loss: str
+    delta: float
+    random_state: int
+    notes: tuple[str, ...]
+
+    def _outline(self) -> Outline:
+        return study.outline(self)

@@ -1,0 +1,110 @@
+"""Finished fits on disk, so that an interrupted run can go on. See docs/formats.md."""
+
+import hashlib
+import io
+import json
+import os
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import filelock
+import numpy as np
+
+from genbound._files import DRAFTS, write_whole
+from genbound._retraining.fits import Fits
+from genbound._types import Array
+
+FORMAT, VERSION = "genbound run store", 1
+_MANIFEST, _LOCK = "store.json", "store.lock"
+# In the order in which a difference is reported, since a later one follows from an earlier.
+_DIFFERENCES = {
+    "data": "other data",
+    "seed": "another seed (random_state)",
+    "learner": "another learner",
+    "loss": "another loss",
+    "n": "another n",
+    "shuffle": "another setting of shuffle",
+    "fast": "another setting of fast",
+    "parameters": "another parameters function",
+}
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def load(self, masks: Array, place: int | None) -> Fits | None:
+        try:
+            with np.load(self._path(masks, place), allow_pickle=False) as arrays:
+                if np.array_equal(arrays["masks"], masks):
+                    return Fits(**{name: arrays[name] for name in arrays if name != "masks"})
+        except (FileNotFoundError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
+            pass  # a missing or damaged record is trained again
+        return None
+
+    def save(self, fits: Fits, masks: Array, place: int | None) -> None:
+        content = io.BytesIO()
+        np.savez(content, masks=masks, **fits.arrays())  # type: ignore[arg-type]
+        try:
+            write_whole(self._path(masks, place), content.getvalue())
+        except OSError as error:
+            error.add_note(f"The earlier fits in {self._folder} are safe. Make room and run again.")
+            raise
+
+    def _path(self, masks: Array, place: int | None) -> Path:
+        """`place` is given where a batch's place in the run decides which parameters it keeps."""
+        digest = hashlib.sha256(np.packbits(masks, axis=1).tobytes()).hexdigest()[:32]
+        return self._folder / (f"{digest}.npz" if place is None else f"{digest}-{place}.npz")
+
+
+@contextmanager
+def open_store(path: str | os.PathLike[str], run: Mapping[str, object]) -> Iterator[Store]:
+    folder = Path(path)
+    _check_same_run(folder, run)
+    folder.mkdir(parents=True, exist_ok=True)
+    # The system frees this lock when its holder dies, however that happens.
+    lock = filelock.FileLock(folder / _LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise ValueError(
+            f"The store {folder} is in use by another writer. Wait, or choose a new folder."
+        ) from None
+    try:
+        if not _check_same_run(folder, run):
+            manifest = {"format": FORMAT, "version": VERSION, "run": run}
+            write_whole(folder / _MANIFEST, json.dumps(manifest, indent=2).encode())
+        for draft in folder.glob(DRAFTS):
+            draft.unlink()
+        yield Store(folder)
+    finally:
+        lock.release()
+
+
+def _check_same_run(folder: Path, run: Mapping[str, object]) -> bool:
+    """Whether the folder holds this run already. It is refused if it holds anything else."""
+    if not (folder / _MANIFEST).exists():
+        ours = {folder / _LOCK, *folder.glob(DRAFTS)}
+        if folder.is_file() or (folder.is_dir() and set(folder.iterdir()) - ours):
+            raise ValueError(f"{folder} is not a run store, and not empty. Choose a new folder.")
+        return False
+    try:
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+        kind, stored = (manifest["format"], manifest["version"]), dict(manifest["run"])
+    except (ValueError, KeyError, TypeError):
+        raise ValueError(
+            f"{folder / _MANIFEST} is damaged, or not genbound's. Choose a new folder."
+        ) from None
+    if kind != (FORMAT, VERSION):
+        raise ValueError(
+            f"The store {folder} has format version {kind[1]}. Upgrade genbound to open it."
+        )
+    for key, difference in _DIFFERENCES.items():
+        if stored.get(key) != run[key]:
+            raise ValueError(
+                f"The store {folder} was made with {difference}, and is left as it was. Repeat the "
+                "original call, or choose a new folder."
+            )
+    return True

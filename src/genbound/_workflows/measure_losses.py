@@ -1,0 +1,130 @@
+"""Measure a learner from masks and losses that the user's own jobs produced."""
+
+import dataclasses
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.stats import binom
+
+from genbound._arrays import distinct_rows
+from genbound._checks import check_delta, check_number, check_range
+from genbound._complexity.rademacher import rademacher
+from genbound._results.interval import Interval, unproven
+from genbound._results.measurement import Measurement
+from genbound._retraining.execution import one_thread
+from genbound._retraining.fits import Fits
+from genbound._retraining.losses import check_losses
+from genbound._retraining.supersample import check_masks
+from genbound._types import Array
+from genbound._workflows.summary import summarise
+
+
+def measure_losses(
+    masks: ArrayLike,
+    losses: ArrayLike,
+    *,
+    loss_range: tuple[float, float] | None = None,
+    predictions: ArrayLike | None = None,
+    parameters: ArrayLike | None = None,
+    lipschitz: float | None = None,
+    delta: float = 0.05,
+    random_state: int = 0,
+) -> Measurement:
+    """Every measure that your own training jobs allow.
+
+    Use one seed in all jobs, and either all 2ⁿ masks or masks of independent fair coins.
+
+    Parameters
+    ----------
+    masks, losses
+        As `loss_table` takes and gives them: (m, n) booleans, and (m, 2n) losses with S₋ first.
+    loss_range
+        `(low, high)`, which holds every possible loss. Without it, a sample gives estimates only.
+    predictions
+        (m, 2n) predicted labels, which determine the losses. They give f-CMI.
+    parameters, lipschitz
+        (m, p) parameters for the geometry, and how fast a row's loss can change with them.
+    delta, random_state
+        As in `measure`.
+    """
+    check_delta(delta)
+    masks = check_masks(masks)
+    count, n = masks.shape
+    loss_range = None if loss_range is None else check_range("loss_range", loss_range)
+    if lipschitz is not None and check_number("lipschitz", lipschitz) >= 0 and parameters is None:
+        raise ValueError("lipschitz needs parameters.")
+    fits = Fits.of(check_losses(_table("losses", losses, count, 2 * n).astype(float), loss_range))
+    if predictions is not None:
+        labels = _table("predictions", predictions, count, 2 * n)
+        fits = dataclasses.replace(
+            fits, predictions=np.unique(labels, return_inverse=True)[1].reshape(labels.shape)
+        )
+    if parameters is not None:
+        fits = dataclasses.replace(fits, parameters=_table("parameters", parameters, count))
+    first, place = distinct_rows(masks)
+    if not np.allclose(fits.losses, fits.losses[first[place]], rtol=1e-5):
+        raise ValueError(
+            "One mask has two different rows of losses. Train every mask with the same seed."
+        )
+    complete = len(first) == 2**n
+    if complete:
+        masks, fits = masks[first], fits.take(first)
+    else:
+        _check_fair(masks)
+    with one_thread():
+        arc = rademacher(fits.losses[:, n:], delta=delta, random_state=random_state)
+        shared = summarise(
+            masks,
+            fits,
+            complete=complete,
+            loss_range=loss_range,
+            lipschitz=lipschitz,
+            delta=delta,
+            seed=random_state,
+        )
+    return Measurement(
+        arc=arc if complete else _from_below(arc, loss_range),
+        classical=None,
+        n_fits=count,
+        path="given losses",
+        path_reason=None,
+        learner="Your own training jobs",
+        loss="given",
+        row_numbers=np.arange(2 * n),
+        n_repeated_rows=None,
+        n_one_class_fits=0,
+        **shared,
+    )
+
+
+def _table(name: str, values: ArrayLike, count: int, columns: int | None = None) -> Array:
+    table = np.asarray(values)
+    if table.ndim != 2 or table.shape != (count, columns or table.shape[1]):
+        raise ValueError(
+            f"{name} must have one row per mask and shape ({count}, {columns or 'p'}), "
+            f"not {table.shape}."
+        )
+    return table
+
+
+def _check_fair(masks: Array) -> None:
+    """Refuse masks that fair coins would give less than once in a billion."""
+    count, n = masks.shape
+    for ones, flips in [
+        (masks.sum(axis=0), count),
+        (masks.sum(axis=1), n),
+        (masks.sum(keepdims=True), masks.size),
+    ]:
+        if 2 * ones.size * binom.cdf(np.minimum(ones, flips - ones).min(), flips, 0.5) < 1e-10:
+            raise ValueError(
+                "The masks do not look like fair coins, so the gap would be biased. Draw them as "
+                "rng.random((m, n)) < 0.5. For chosen masks, rademacher gives a lower end for ARC."
+            )
+
+
+def _from_below(of_these: Interval, loss_range: tuple[float, float] | None) -> Interval:
+    method = f"the given models only, on {of_these.method}"
+    if loss_range is None:
+        return unproven(of_these.estimate, method, of_these.standard_error)
+    upper = (loss_range[1] - loss_range[0]) / 2
+    return dataclasses.replace(of_these, upper=upper, method=method, status="lower_bound")

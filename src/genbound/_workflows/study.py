@@ -1,0 +1,173 @@
+"""Measure over several supersamples and sizes."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import t as student
+
+from genbound._checks import check_count, check_delta
+from genbound._random import stream
+from genbound._results.measurement import Measurement
+from genbound._results.study import Study
+from genbound._retraining.execution import warnings_once
+from genbound._retraining.rows import check_data, take, with_targets
+from genbound._types import Rows
+from genbound._workflows.measure import measure
+
+_QUANTITIES = [
+    "gap",
+    "twice_arc",
+    "arc",
+    "classical",
+    "f_cmi",
+    "f_cmi_permuted",
+    "e_cmi",
+    "loss_difference",
+]
+
+
+def study(
+    learner: Any,
+    X: Rows,
+    y: Rows = None,
+    *,
+    sizes: Sequence[int],
+    repeats: int = 5,
+    delta: float = 0.05,
+    random_state: int = 0,
+    store: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> Study:
+    """Estimate both sides of (4), and how they fall with n.
+
+    Parameters
+    ----------
+    learner
+        As in `measure`.
+    X, y
+        The data, from which supersamples take disjoint rows while those last. Or X is a function
+        `generate(count, rng)` that gives `(X, y)` with that many new rows.
+    sizes
+        The values of n.
+    repeats
+        Supersamples of each size.
+    delta, random_state, store
+        As in `measure`. Each supersample has a folder of its own in the store.
+    options
+        Passed on to `measure`, such as `loss`, `max_fits` or `n_jobs`.
+    """
+    check_delta(delta)
+    repeats = check_count("repeats", repeats)
+    sizes = sorted({check_count("each size", n) for n in np.atleast_1d(np.asarray(sizes)).tolist()})
+    if not sizes or {"n", "shuffle"} & options.keys():
+        raise ValueError("Give at least one n in sizes, and leave out n and shuffle.")
+    notes, rows = [], []
+    if not callable(X):
+        X, y = with_targets(X, y)
+        notes = _reuse_notes(check_data(X, y), sizes, repeats)
+    rows_reused = bool(notes)
+    with warnings_once():
+        for n, repeat, data in _supersamples(X, y, sizes, repeats, random_state):
+            result = measure(
+                learner,
+                *data,
+                n=n,
+                delta=delta,
+                random_state=int(stream(random_state, f"seed {n} {repeat}").integers(2**31)),
+                store=None if store is None else Path(store) / f"n{n}-{repeat}",
+                **options,
+            )
+            rows.append({"n": n, "repeat": repeat, **_row(result)})
+    table = pd.DataFrame(rows)
+    if (table["arc_status"] != "exact").any():
+        notes.append(
+            "Where ARC is not exact, its estimate is the best found, and tends to be too low."
+        )
+    arc = table.groupby("n")["arc"].mean()
+    has_rate = len(arc) > 1 and (arc > 0).all()
+    return Study(
+        table=table,
+        summary=_summary(table, delta),
+        arc_rate=float(np.polyfit(np.log(sizes), np.log(arc), 1)[0]) if has_rate else math.nan,
+        rows_reused=rows_reused,
+        learner=result.learner.replace(f"random_state={result.random_state}", "random_state=…"),
+        loss=result.loss,
+        delta=float(delta),
+        random_state=int(random_state),
+        notes=tuple(notes),
+    )
+
+
+def _reuse_notes(total: int, sizes: list[int], repeats: int) -> list[str]:
+    if 2 * sizes[-1] > total:
+        raise ValueError(
+            f"n = {sizes[-1]:,} needs twice as many rows, but there are {total:,}. "
+            "Use smaller sizes."
+        )
+    if crowded := [f"{n:,}" for n in sizes if 2 * n * repeats > total]:
+        return [
+            f"Rows are reused among the supersamples at n = {', '.join(crowded)}, so those are not "
+            "independent and their intervals are too narrow."
+        ]
+    if 2 * sum(sizes) * repeats > total:
+        return ["Rows are reused from one size to another, though not within a size."]
+    return []
+
+
+def _supersamples(
+    X: Rows, y: Rows, sizes: list[int], repeats: int, seed: int
+) -> Iterator[tuple[int, int, tuple[Rows, Rows]]]:
+    unused = np.zeros(0, int)
+    for n in sizes:
+        if len(unused) < 2 * n * repeats:
+            unused = unused[:0]
+        for repeat in range(repeats):
+            rng = stream(seed, f"rows {n} {repeat}")
+            if callable(X):
+                drawn = X(2 * n, rng)
+                yield n, repeat, drawn if isinstance(drawn, tuple) else (drawn, None)
+                continue
+            if len(unused) < 2 * n:
+                unused = rng.permutation(check_data(X, y))
+            rows, unused = np.split(unused, [2 * n])
+            yield n, repeat, (take(X, rows), take(y, rows))
+
+
+def _row(result: Measurement) -> dict[str, Any]:
+    found = result.information
+    optional = {
+        "classical": result.classical,
+        "f_cmi": found.f_cmi,
+        "e_cmi": found.e_cmi,
+        "loss_difference": found.loss_difference,
+    }
+    return {
+        "n_fits": result.n_fits,
+        "train_loss": result.train_loss,
+        "test_loss": result.test_loss,
+        "gap": result.gap.estimate,
+        "arc": result.arc.estimate,
+        "arc_lower": result.arc.lower,
+        "arc_upper": result.arc.upper,
+        "arc_status": result.arc.status,
+        **{name: math.nan if value is None else value.estimate for name, value in optional.items()},
+        "f_cmi_permuted": math.nan if found.f_cmi_permuted is None else found.f_cmi_permuted,
+        "dimension_lower": result.dimension.lower,
+        "dimension_upper": result.dimension.upper,
+    }
+
+
+def _summary(table: pd.DataFrame, delta: float) -> pd.DataFrame:
+    long = table.assign(twice_arc=2 * table["arc"]).melt("n", _QUANTITIES, "quantity").dropna()
+    groups = long.groupby(["n", "quantity"], sort=False)["value"]
+    summary = groups.agg(mean="mean", standard_error="sem")
+    reach = student.isf(delta / 2, groups.count() - 1) * summary["standard_error"]
+    summary = summary.assign(
+        low=summary["mean"] - reach, high=summary["mean"] + reach
+    ).reset_index()
+    return summary.sort_values("n", kind="stable", ignore_index=True)

@@ -1,0 +1,52 @@
+"""From a table of losses to a Measurement, whoever trained the models."""
+
+from typing import Any
+
+import numpy as np
+
+from genbound._complexity import gap
+from genbound._complexity.information import information
+from genbound._random import stream
+from genbound._retraining.fits import Fits
+from genbound._types import Array
+from genbound._workflows.model_geometry import model_geometry
+
+_SHOWN_MASKS = 2000
+
+
+def summarise(
+    masks: Array,
+    fits: Fits,
+    *,
+    complete: bool,
+    loss_range: tuple[float, float] | None,
+    lipschitz: float | None,
+    delta: float,
+    seed: int,
+) -> dict[str, Any]:
+    """The fields of a Measurement that all masks, or uniformly drawn ones, decide."""
+    n = masks.shape[1]
+    width = None if loss_range is None else loss_range[1] - loss_range[0]
+    train, test = gap.train_and_test_loss(fits.losses, masks)
+    shown = stream(seed, "shown").permutation(len(masks))[:_SHOWN_MASKS]
+    geometry = model_geometry(
+        fits.losses[:, n:], fits.parameters, lipschitz, width, complete=complete
+    )
+    return {
+        "n": n,
+        "gap": gap.mean_gap(test - train, complete=complete, loss_range=width, delta=delta),
+        "train_loss": float(train.mean()),
+        "test_loss": float(test.mean()),
+        "memorization": gap.memorization(fits.losses, masks),
+        "information": information(
+            masks, fits.losses, fits.predictions, width, stream(seed, "permuted")
+        ),
+        "dimension": geometry.dimension,
+        "space": geometry.space,
+        "comparisons": geometry.comparisons,
+        "mask_train_loss": np.asarray(train[shown]),
+        "mask_test_loss": np.asarray(test[shown]),
+        "loss_range": loss_range,
+        "random_state": int(seed),
+        "notes": geometry.notes,
+    }

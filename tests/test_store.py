@@ -1,0 +1,167 @@
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from reference import cancer, diabetes
+from sklearn.linear_model import Ridge
+from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
+
+import genbound as gb
+from genbound._retraining.fits import Problem
+from genbound._retraining.identity import identity
+
+X, Y = cancer(30)
+RUN = {"learner": DecisionTreeClassifier(), "X": X, "y": Y, "max_fits": 120}
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix != ".lock"}
+
+
+@pytest.fixture
+def trainings(monkeypatch):
+    masks, train = [], Problem.train
+    monkeypatch.setattr(
+        Problem, "train", lambda self, mask: masks.append(mask) or train(self, mask)
+    )
+    return masks
+
+
+def stop_at(count):
+    def progress(done, planned):
+        if done >= count:
+            raise KeyboardInterrupt
+
+    return progress
+
+
+@pytest.mark.parametrize("count", [10, 100])
+def test_after_ctrl_c_the_run_goes_on_where_it_stopped(tmp_path, trainings, count):
+    with pytest.raises(KeyboardInterrupt):
+        gb.measure(**RUN, store=tmp_path, progress=stop_at(count))
+    resumed = gb.measure(**RUN, store=tmp_path)
+    assert len(trainings) <= 120
+    assert resumed.to_dict() == gb.measure(**RUN).to_dict()
+
+
+def test_a_fast_path_resumes_with_its_parameters(tmp_path):
+    run = {"learner": Ridge(), "X": diabetes(30)[0], "y": diabetes(30)[1], "max_fits": 120}
+    with pytest.raises(KeyboardInterrupt):
+        gb.measure(**run, store=tmp_path, progress=stop_at(40))
+    for _ in range(2):
+        assert gb.measure(**run, store=tmp_path).to_dict() == gb.measure(**run).to_dict()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGKILL")
+def test_after_kill_9(tmp_path, trainings):
+    script = (
+        "import os, sys, genbound, test_store;"
+        "genbound.measure(**test_store.RUN, store=sys.argv[1],"
+        " progress=lambda done, _: done == 40 and os.kill(os.getpid(), 9))"
+    )
+    killed = subprocess.run([sys.executable, "-c", script, tmp_path], cwd=Path(__file__).parent)
+    assert killed.returncode == -signal.SIGKILL
+    resumed = gb.measure(**RUN, store=tmp_path)
+    assert len(trainings) <= 80
+    assert resumed.to_dict() == gb.measure(**RUN).to_dict()
+
+
+def test_after_a_full_disk_or_a_damaged_record(tmp_path, monkeypatch):
+    def fsync(descriptor):
+        if len(list(tmp_path.glob("*.npz"))) == 25:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as full, pytest.raises(OSError, match="No space"):
+        full.setattr(os, "fsync", fsync) or gb.measure(**RUN, store=tmp_path)
+    assert len(contents(tmp_path)) == 26
+    cut, planted, *_ = tmp_path.glob("*.npz")
+    cut.write_bytes(cut.read_bytes()[:200])
+    np.savez(planted, masks=np.array([Explosive()]))
+    assert gb.measure(**RUN, store=tmp_path).to_dict() == gb.measure(**RUN).to_dict()
+
+
+class Explosive:
+    def __reduce__(self):
+        return pytest.fail, ("opening the store ran code",)
+
+
+@pytest.mark.parametrize(
+    ("change", "name"),
+    [
+        ({"X": X + (np.arange(60) == 7)[:, None]}, "other data"),
+        ({"y": 1 - Y}, "other data"),
+        ({"learner": DecisionTreeClassifier(max_depth=2)}, "another learner"),
+        ({"learner": GaussianNB()}, "another learner"),
+        ({"random_state": 1}, "another seed"),
+        ({"loss": "brier"}, "another loss"),
+        ({"n": 20}, "another n"),
+        ({"shuffle": False}, "shuffle"),
+    ],
+)
+def test_another_runs_store_is_refused_by_name_and_left_alone(tmp_path, change, name):
+    gb.measure(**{**RUN, "max_fits": 4}, store=tmp_path)
+    before = contents(tmp_path)
+    with pytest.raises(ValueError, match=name):
+        gb.measure(**{**RUN, **change}, store=tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_a_second_writer_is_refused(tmp_path):
+    def second_writer(done, planned):
+        with pytest.raises(ValueError, match="another writer"):
+            gb.measure(**RUN, store=tmp_path)
+
+    assert gb.measure(**{**RUN, "max_fits": 4}, store=tmp_path, progress=second_writer).n_fits == 4
+
+
+def test_other_folders_and_later_formats_are_refused(tmp_path):
+    (tmp_path / "thesis.tex").write_text("mine")
+    with pytest.raises(ValueError, match="not a run store"):
+        gb.measure(**RUN, store=tmp_path)
+    (tmp_path / "store.json").write_text(
+        json.dumps({"format": "genbound run store", "version": 2, "run": {}})
+    )
+    with pytest.raises(ValueError, match="version 2"):
+        gb.measure(**RUN, store=tmp_path)
+
+
+def test_functions_are_told_apart_by_code_and_settings_but_not_by_their_logs():
+    def make(settings):
+        return lambda X, y, seed: Ridge(**settings).fit(X, y)
+
+    assert (
+        identity(make({"alpha": 1})) == identity(make({"alpha": 1})) != identity(make({"alpha": 2}))
+    )
+    assert identity(lambda X: X + 1) != identity(lambda X: X + 2)
+    log = []
+
+    def logging(X, y, seed):
+        log.append(seed)
+
+    before = identity(logging)
+    logging(None, None, 0)
+    assert identity(logging) == before
+
+
+def test_a_store_of_format_1_opens_whole(tmp_path, trainings):
+    """Promise: this folder was written by the first release, and is never regenerated."""
+    for name, content in contents(Path(__file__).parent / "stores" / "format-1").items():
+        (tmp_path / name).write_bytes(content)
+    result = gb.measure(
+        GaussianNB(), np.arange(8.0)[:, None] ** 2, [0, 1, 0, 1, 1, 1, 0, 0], n=3, store=tmp_path
+    )
+    assert (result.n_fits, trainings) == (8, [])
+
+
+def test_the_command_takes_a_store(command, tmp_path, trainings):
+    results = [
+        command.json("measure", "--max-fits", 10, "--store", tmp_path / "run") for _ in range(2)
+    ]
+    assert (results[0], len(trainings)) == (results[1], 10)

@@ -1,0 +1,61 @@
+import json
+
+import numpy as np
+import pytest
+from sklearn.neighbors import KNeighborsClassifier
+
+import genbound as gb
+
+SQUARE = gb.Loss(lambda model, X, y: (model - y) ** 2)
+
+
+def mean(X, y, seed):
+    return np.mean(y)
+
+
+def normal(count, rng):
+    return np.zeros((count, 1)), rng.normal(size=count)
+
+
+def test_both_sides_of_4_for_a_mean_whose_expected_gap_is_2_over_n():
+    """False alarm rate about 2e-3."""
+    result = gb.study(mean, normal, sizes=[3, 6], repeats=40, loss=SQUARE, delta=1e-3)
+    summary = result.summary.set_index(["n", "quantity"])
+    for n in (3, 6):
+        gap, arc = summary.loc[n, "gap"], summary.loc[n, "twice_arc"]
+        assert 0 < gap["low"] < 2 / n < gap["high"] < 4 / n
+        assert arc["high"] > 2 / n
+    assert (len(result.table), result.rows_reused) == (80, False)
+    assert result.arc_rate < 0
+    assert len(json.loads(json.dumps(result.to_dict(), allow_nan=False))["table"]) == 80
+
+
+@pytest.mark.parametrize(
+    ("total", "words"), [(30, None), (20, "from one size"), (15, "too narrow")]
+)
+def test_rows_are_disjoint_while_they_last_and_reuse_is_reported(total, words):
+    seen = []
+
+    def loss(model, X, y):
+        seen.append(tuple(X))
+        return np.zeros(len(X))
+
+    rows = np.arange(total)
+    result = gb.study(mean, rows, rows, sizes=[2, 3], repeats=3, loss=gb.Loss(loss))
+    used = np.concatenate(list(set(seen)))
+    assert result.rows_reused == (len(set(used)) < len(used)) == (words is not None)
+    assert words is None or words in " ".join(result.notes)
+
+
+def test_a_study_resumes_from_its_store(tmp_path):
+    X, y = np.random.default_rng(0).normal(size=(99, 2)), np.arange(99) % 2
+    runs = [
+        gb.study(
+            KNeighborsClassifier(1), X, y, sizes=[4, 12], repeats=2, max_fits=40, store=tmp_path
+        )
+        for _ in "ab"
+    ]
+    assert runs[0].to_dict() == runs[1].to_dict()
+    assert len(list(tmp_path.iterdir())) == 4
+    with pytest.raises(ValueError, match="smaller sizes"):
+        gb.study(KNeighborsClassifier(1), X, y, sizes=[50])
