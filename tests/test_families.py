@@ -236,3 +236,24 @@ def test_the_command_reaches_each_family(command, birds, preset):
     target = "wing" if preset == "ridge" else "kind"
     options = ("--model", preset, "--prepare-once", "--max-fits", 40)
     assert command.json("measure", birds, "--target", target, *options)["path"] != "black box"
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("seed", range(3))
+def test_exact_means_the_users_own_solver_at_ties_and_small_scores(seed):
+    rng, y = np.random.default_rng(seed), np.arange(12) % 2
+    for X in (rng.integers(0, 2, (12, 1)), rng.normal(1000, 0.01, (12, 3))):
+        fast, real = (
+            gb.measure(LogisticRegression(), X, y, fast=fast).arc for fast in (True, False)
+        )
+        assert fast.upper == real.upper
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("learner", [Ridge(), LogisticRegression()])
+def test_two_nearly_equal_timestamps(learner):
+    rng = np.random.default_rng(2)
+    time = rng.uniform(1.7e9, 2e9, 200)
+    X, y = np.c_[time, time + 3600, rng.normal(size=200)], rng.integers(0, 2, 200)
+    fast, real = (gb.measure(learner, X, y, max_fits=30, fast=fast) for fast in (True, False))
+    assert fast.test_loss == pytest.approx(real.test_loss, rel=0.05)

@@ -79,6 +79,7 @@ def test_a_users_sampled_table_gives_a_lower_bound_or_an_estimate():
         (np.eye(3), np.zeros((3, 3)), r"shape \(3, 6\)"),
         (np.eye(3), np.full((3, 6), 2), "outside the declared range"),
         (np.ones((2, 3)), np.eye(2, 6), "same seed"),
+        (np.tile(np.eye(2).repeat(30, 1), (2, 1)), np.zeros((4, 120)), "repeat an earlier"),
         (np.eye(60), np.zeros((60, 120)), "fair coins"),
     ],
 )

@@ -1,4 +1,5 @@
 import errno
+import functools
 import json
 import os
 import signal
@@ -9,8 +10,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from reference import cancer, diabetes
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import Ridge
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
 from sklearn.tree import DecisionTreeClassifier
 
 import genbound as gb
@@ -165,3 +169,28 @@ def test_the_command_takes_a_store(command, tmp_path, trainings):
         command.json("measure", "--max-fits", 10, "--store", tmp_path / "run") for _ in range(2)
     ]
     assert (results[0], len(trainings)) == (results[1], 10)
+
+
+def test_settings_count_however_deep_or_indirect():
+    def deep(degree):
+        inner = make_pipeline(PolynomialFeatures(degree))
+        return make_pipeline(make_column_transformer((make_pipeline(inner), [0])), Ridge())
+
+    def configured(depth):
+        settings = {"depth": depth}
+
+        class Config:
+            alpha = depth
+
+        @functools.cache
+        def decorated():
+            return depth
+
+        def train(X, y, seed):
+            options = {}
+            options["max_depth"] = settings["depth"]
+
+        return [deep(depth), train, lambda: Config.alpha, decorated]
+
+    for first, same, other in zip(configured(1), configured(1), configured(3), strict=True):
+        assert identity(first) == identity(same) != identity(other)

@@ -23,6 +23,7 @@ class Dataset:
     X: pd.DataFrame  # indexed by row number in the file
     y: pd.Series | None
     notes: tuple[str, ...]
+    cells: pd.DataFrame  # the same rows as they were read, with every column
 
 
 def load_dataset(
@@ -55,7 +56,12 @@ def load_dataset(
             for name in frame
             if _is_identifier(frame[name])
         ]
-    return Dataset(frame, y, (*table.notes, *notes))
+    about = (
+        []
+        if y is None
+        else [f"The target is {target!r}; {frame.shape[1]:,} other columns were used."]
+    )
+    return Dataset(frame, y, (*table.notes, *notes, *about), table.frame.loc[frame.index])
 
 
 def _example() -> Table:

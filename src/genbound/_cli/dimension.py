@@ -32,8 +32,9 @@ def dimension(
     target
         A column of labels, which is left out.
     """
-    from genbound._cli.output import show
+    from genbound._cli.output import check_outputs, show
 
+    check_outputs(points, output)
     if target is not None:
         reading = dataclasses.replace(reading, drop=(*reading.drop, target))
     if points.suffix.lower() == ".npy":

@@ -8,6 +8,7 @@ from pathlib import Path
 import genbound
 from genbound._cli.options import Model, Output, Reading
 from genbound._extras import require_extra
+from genbound._files import write_whole
 
 # Below this many losses, starting workers takes longer than they save.
 _WORTH_WORKERS = 2_000_000
@@ -27,6 +28,7 @@ def measure(
     store: Path | None = None,
     scheduler: str | None = None,
     stability: bool = False,
+    memorized: Path | None = None,
     prepare_once: bool = False,
     black_box: bool = False,
     vc_dimension: int | None = None,
@@ -58,6 +60,8 @@ def measure(
         The address of a Dask scheduler whose workers do the training.
     stability
         Also measure how far one flipped pair moves the losses.
+    memorized
+        Write the rows to this CSV file, the most memorised first.
     prepare_once
         Impute, encode and scale once on all rows, and measure the model alone. The knn, logistic,
         ridge, sgd and stump presets then take their fast paths, which bracket ARC.
@@ -68,8 +72,10 @@ def measure(
     """
     from genbound._cli.datasets import load_dataset
     from genbound._cli.models import build_learner, prepared_once
-    from genbound._cli.output import learner_output_to_stderr, progress_bar, show
+    from genbound._cli.output import check_outputs, learner_output_to_stderr, progress_bar, show
+    from genbound._report.measurement import memorised_csv
 
+    check_outputs(data, output, memorized)
     name, *others = model.model or ["tree"]
     if others:
         raise ValueError("measure takes one --model.")
@@ -101,6 +107,8 @@ def measure(
         result, row_numbers=dataset.X.index.to_numpy(), notes=(*notes, *result.notes)
     )
     show(result, output)
+    if memorized is not None:
+        write_whole(memorized, memorised_csv(result, dataset.cells))
 
 
 @contextmanager

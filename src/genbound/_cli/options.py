@@ -1,6 +1,7 @@
 """Groups of flags that several commands share."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
@@ -59,6 +60,9 @@ class Output:
     ----------
     json
         Print the result as JSON, and nothing else, on standard output.
+    html
+        Also write the result to this file, as one page that needs no network.
     """
 
     json: Annotated[bool, Parameter(show_default=False)] = False
+    html: Path | None = None

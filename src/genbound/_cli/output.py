@@ -19,7 +19,7 @@ from genbound._types import Progress
 
 def check_outputs(source: Path | None, output: Output, *others: Path | None) -> None:
     """Refuse before the work a file that could not be written, or that would replace another."""
-    paths = [path for path in others if path is not None]
+    paths = [path for path in (output.html, *others) if path is not None]
     for number, path in enumerate(paths):
         check_writable(path)
         if any(other and other.resolve() == path.resolve() for other in [source, *paths[:number]]):
@@ -30,6 +30,8 @@ def check_outputs(source: Path | None, output: Output, *others: Path | None) -> 
 
 def show(result: Any, output: Output) -> None:
     print(json.dumps(result.to_dict(), allow_nan=False) if output.json else result)
+    if output.html is not None:
+        result.save_html(output.html)
 
 
 @contextmanager

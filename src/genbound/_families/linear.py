@@ -80,11 +80,11 @@ class PenalisedLinear(Family):
         scores = np.nan_to_num(self._solve(start)[0]) @ design.T
         slopes, curvatures = self._derivatives(scores)
         weights = curvatures * trained_on(start)
-        hessians = np.array([design.T * row @ design for row in weights]) + np.diag(
-            self._ridge + 1e-12
-        )
+        hessians = np.array([design.T * row @ design for row in weights]) + np.diag(self._ridge)
         uphill = (signs * self._measured_slope(scores[:, n:])) @ design[n:]
-        effect = -slopes * (np.linalg.solve(hessians, uphill[..., None])[..., 0] @ design.T)
+        effect = -slopes * (
+            (np.linalg.pinv(hessians, hermitian=True) @ uphill[..., None])[..., 0] @ design.T
+        )
         gain = (effect[:, n:] - effect[:, :n]) * np.where(start, -1, 1)
         # Far from the start the influence misleads, so later steps take only the best flips.
         self._steps: int = getattr(self, "_steps", 0) + 1

@@ -119,6 +119,9 @@ class Logistic(PenalisedLinear):
     def _fit(self, masks: Array) -> tuple[Fits, Array]:
         theta, doubtful = self._solve(masks)
         scores = theta @ self._design.T
+        if self.loss.name == "zero_one":
+            # Where every mask can be trained, ARC is called exact, so close calls get a real fit.
+            doubtful |= np.abs(scores).min(axis=1) < (0.02 if self.n <= 32 else 1e-9)
         errors, predictions = self.loss.of_classes((scores > 0).view(np.int8))
         losses = errors if self.loss.name == "zero_one" else self._of_margins(self._labels * scores)
         parameters = theta if self._intercept else np.c_[theta, np.zeros(len(theta))]
@@ -130,7 +133,9 @@ class Logistic(PenalisedLinear):
         ours = self._design @ fast.parameters[0, :width]
         theirs = self._design @ np.append(model.coef_, model.intercept_)[:width]
         converged = model.n_iter_.max() < model.max_iter
-        return bool(converged and np.abs(expit(ours) - expit(theirs)).max() <= _AGREEMENT)
+        # Where all scores are small, a small error can turn every label.
+        near = np.abs(ours - theirs).max() <= 0.25 * ours.std() + 1e-6 * np.abs(ours).max()
+        return bool(converged and near and np.abs(expit(ours) - expit(theirs)).max() <= _AGREEMENT)
 
     def _of_margins(self, margins: Array) -> Array:
         if self.loss.name == "brier":

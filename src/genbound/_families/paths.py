@@ -96,7 +96,10 @@ def _why_unknown(problem: Problem, last: Any) -> str:
 
 def _after_trials(problem: Problem, family: Family) -> Path:
     masks = coin_flips(stream(problem.learner.seed, "trials"), 16, problem.sample.n)
-    outcome = family._fit(masks)
+    try:
+        outcome = family._fit(masks)
+    except np.linalg.LinAlgError:
+        return Path(problem, reason="the features are too nearly dependent for its fast path")
     if outcome is None:
         return Path(problem, family)
     fits, doubtful = outcome

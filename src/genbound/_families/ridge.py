@@ -103,8 +103,10 @@ class RidgeRegression(PenalisedLinear):
         return Fits.of(losses, parameters=parameters), doubtful | ~np.isfinite(losses.sum(axis=1))
 
     def _agrees(self, fast: Fits, real: Fits, model: Any) -> bool:
-        # Wide enough for scikit-learn's own single precision on float32 data.
-        return np.allclose(fast.losses, real.losses, rtol=1e-3, atol=1e-3 * real.losses.mean())
+        # On float32 data scikit-learn itself works in single precision.
+        single = np.any(getattr(self.X, "dtypes", getattr(self.X, "dtype", None)) == np.float32)
+        tolerance = 1e-3 if single else 1e-6
+        return np.allclose(fast.losses, real.losses, tolerance, tolerance * real.losses.mean())
 
     def _derivatives(self, scores: Array) -> tuple[Array, Array]:
         return scores - self._targets, np.ones(scores.shape)

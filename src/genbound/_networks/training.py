@@ -54,7 +54,8 @@ def as_inputs(X: Rows, module: torch.nn.Module) -> torch.Tensor:
         items = (X[row] for row in range(len(X)))  # type: ignore[arg-type]
         X = default_collate([item[0] if isinstance(item, tuple | list) else item for item in items])
     elif not isinstance(X, torch.Tensor):
-        X = torch.tensor(np.ascontiguousarray(X.toarray() if scipy.sparse.issparse(X) else X))
+        array = np.ascontiguousarray(X.toarray() if scipy.sparse.issparse(X) else X)
+        X = torch.tensor(array.astype(float) if array.dtype == object else array)
     weight = next(module.parameters())
     # Whole numbers stay whole only where a layer looks them up.
     looks_up = any(

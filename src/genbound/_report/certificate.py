@@ -44,6 +44,7 @@ def outline(result: Certificate) -> Outline:
                 "Comparisons",
                 [comparison_entry(row) for row in result.comparisons],
                 ["Each stands by itself. Picking the smallest afterwards is not covered."],
+                ["comparisons"],
             ),
             Section(
                 "To reproduce",
@@ -56,6 +57,7 @@ def outline(result: Certificate) -> Outline:
             ),
         ],
         notes=result.notes,
+        prints_figures=False,  # it must fit one page
     )
 
 

@@ -43,7 +43,7 @@ def outline(result: Dimension) -> Outline:
         title="Finite Minkowski dimension",
         headline=f"The finite Minkowski dimension of these points is {value(result)}.",
         subject=f"{counted(result.n_distinct, 'distinct point')}; {result.metric} distances.",
-        sections=[Section("The dimension and its parts", parts)],
+        sections=[Section("The dimension and its parts", parts, panels=["cover", "curve"])],
         notes=[*result.notes, *_remarks(result)],
     )
 

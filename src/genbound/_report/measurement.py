@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from genbound._report import dimension
 from genbound._report.numbers import counted, describe, nearest, up
 from genbound._report.outline import Entry, Outline, Section, comparison_entry
+from genbound._report.spreadsheet import csv_bytes
+from genbound._report.text import printable
 from genbound._types import Array
 
 if TYPE_CHECKING:
@@ -30,9 +32,9 @@ def outline(result: Measurement) -> Outline:
         sections=[
             _overfitting(result),
             _complexity(result),
-            _memorised(result),
             *_information(result),
             _geometry(result),
+            _memorised(result),
         ],
         notes=result.notes,
     )
@@ -44,12 +46,35 @@ def most_memorised(result: Measurement, count: int | None = None) -> Array:
     return order[: np.isfinite(result.memorization).sum()][:count]
 
 
+def row_name(result: Measurement, row: int) -> str:
+    name = f"Row {result.row_numbers[row]}"
+    if result._labels is None:
+        return name
+    label = printable(" ".join(str(result._labels[row]).split()))
+    return f"{name} ({label if len(label) <= 20 else label[:19] + '…'})"
+
+
+def memorised_csv(result: Measurement, cells: Any = None) -> bytes:
+    """`cells` is a DataFrame with more to show for each input row."""
+    rows = most_memorised(result)
+    header = ["row", "memorization"]
+    columns = [result.row_numbers[rows].tolist(), result.memorization[rows].tolist()]
+    for name, column in () if cells is None else cells.items():
+        header.append(name)
+        columns.append(column.iloc[rows].tolist())
+    return csv_bytes([header, *zip(*columns, strict=True)])
+
+
 def _overfitting(result: Measurement) -> Section:
     meaning = (
         "Test loss less training loss, averaged over the ways to pick one row of each pair. It "
         "describes these rows, and is no guarantee for any one model."
     )
-    return Section("Overfitting", [Entry("Gap", describe(result.gap), result.gap.status, meaning)])
+    return Section(
+        "Overfitting",
+        [Entry("Gap", describe(result.gap), result.gap.status, meaning)],
+        panels=["losses"],
+    )
 
 
 def _complexity(result: Measurement) -> Section:
@@ -78,6 +103,7 @@ def _complexity(result: Measurement) -> Section:
             "The expected gap is at most twice the expected ARC. The ARC of one data set, even an "
             "exact one, is not a bound on a model's true gap."
         ],
+        ["arc"],
     )
 
 
@@ -85,15 +111,21 @@ def _memorised(result: Measurement) -> Section:
     kind = "exact" if result.gap.status == "exact" else "estimate"
     entries = [
         Entry(
-            f"Row {result.row_numbers[row]}",
+            row_name(result, row),
             f"{nearest(result.memorization[row], 3)} ({kind})",
             kind,
         )
-        for row in most_memorised(result, 5)
+        for row in most_memorised(result, 10)
         if result.memorization[row] > 0
     ]
     remark = "A row's mean loss when it is left out, less its mean loss when it is trained on."
-    return Section("Most memorised rows", entries, [remark if entries else "None was found."])
+    return Section(
+        "Most memorised rows",
+        entries,
+        [remark if entries else "None was found."],
+        ["memorization"] if entries else [],
+        brief=5,
+    )
 
 
 def information_scores(result: Measurement) -> list[tuple[str, float, float]]:
@@ -145,5 +177,8 @@ def _geometry(result: Measurement) -> Section:
         ]
     entries = [entry, *map(comparison_entry, result.comparisons)]
     return Section(
-        "Geometry of the models, and what the paper's formulas give for ARC", entries, remarks
+        "Geometry of the models, and what the paper's formulas give for ARC",
+        entries,
+        remarks,
+        ["curve", "models"],
     )

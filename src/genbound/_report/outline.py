@@ -31,6 +31,8 @@ class Section:
     title: str
     entries: Sequence[Entry] = ()
     remarks: Sequence[str] = ()
+    panels: Sequence[str] = ()  # figures, by name
+    brief: int | None = None  # how many entries a terminal shows
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,11 @@ class Outline:
     subject: str
     sections: Sequence[Section]
     notes: Sequence[str] = ()
+    prints_figures: bool = True
+
+    @property
+    def panels(self) -> list[str]:
+        return [panel for section in self.sections for panel in section.panels]
 
 
 def comparison_entry(row: Comparison) -> Entry:

@@ -28,17 +28,16 @@ def outline(result: Study) -> Outline:
     if not math.isnan(result.arc_rate):
         headline += f" ARC, as found, goes like n to the power {result.arc_rate:.2f}."
     repeats = result.table["repeat"].nunique()
+    by_size = [
+        Section(f"n = {n:,}", [_entry(row) for row in rows.itertuples() if row.quantity in NAMES])
+        for n, rows in result.summary.groupby("n")
+    ]
     return Outline(
         title="How overfitting changes with n",
         headline=headline,
         subject=f"{result.learner}; {result.loss} loss; "
         f"{counted(repeats, 'supersample')} of each size.",
-        sections=[
-            Section(
-                f"n = {n:,}", [_entry(row) for row in rows.itertuples() if row.quantity in NAMES]
-            )
-            for n, rows in result.summary.groupby("n")
-        ],
+        sections=[Section("All sizes", panels=["sizes"]), *by_size],
         notes=[
             "By (4), the expected gap is at most twice the expected ARC. The ranges are Student's "
             f"{confidence(result.delta)} intervals over supersamples, and are approximate.",

@@ -12,10 +12,12 @@ _WIDTH = 96
 def render(outline: Outline) -> str:
     lines = [*_wrap(outline.headline), *_wrap(outline.subject)]
     for section in outline.sections:
-        lines += ["", section.title]
-        column = max((len(entry.name) for entry in section.entries), default=0) + 4
-        for entry in section.entries:
-            lines += _wrap(entry.value, f"  {entry.name}".ljust(column))
+        entries = section.entries[: section.brief]
+        if entries or section.remarks:
+            lines += ["", section.title]
+        column = max((len(printable(entry.name)) for entry in entries), default=0) + 4
+        for entry in entries:
+            lines += _wrap(entry.value, f"  {printable(entry.name)}".ljust(column))
             lines += _wrap(entry.meaning, " " * column)
         lines += _paragraphs(section.remarks, "  ")
     if outline.notes:
@@ -38,7 +40,7 @@ def _wrap(text: str, lead: str = "") -> list[str]:
     return textwrap.wrap(
         printable(text),
         _WIDTH,
-        initial_indent=printable(lead),
+        initial_indent=lead,
         subsequent_indent=" " * len(lead),
         break_on_hyphens=False,
         break_long_words=False,

@@ -2,11 +2,13 @@
 
 import dataclasses
 import math
+import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from genbound._files import write_whole
 from genbound._report.outline import Outline
 from genbound._report.text import render
 
@@ -32,6 +34,26 @@ class Report(Result):
 
     def __str__(self) -> str:
         return render(self._outline())
+
+    def plot(self, panel: str | None = None, *, ax: Any = None) -> Any:
+        """Draw the figures, and return a display with `figure_` and `ax_`.
+
+        `panel` picks one by name. `ax` is one matplotlib axes, or one for each panel to draw.
+        """
+        from genbound._report.figures.display import display
+
+        return display(self, self._outline().panels, panel, ax)
+
+    def save_html(self, path: str | os.PathLike[str]) -> None:
+        """Write one page that needs no network and no other file."""
+        from genbound._report.page import html
+
+        write_whole(path, html(self, self._outline(), whole_page=True).encode(errors="replace"))
+
+    def _repr_html_(self) -> str:
+        from genbound._report.page import html
+
+        return html(self, self._outline(), whole_page=False)
 
 
 def plain(value: Any) -> Any:

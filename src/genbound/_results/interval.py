@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from genbound._report.numbers import describe
-from genbound._results.base import Result
+from genbound._report.outline import Entry, Outline, Section
+from genbound._results.base import Report
 
 Status = Literal["exact", "bracketed", "lower_bound", "estimate", "asymptotic"]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Interval(Result):
+class Interval(Report):
     """A quantity with what is proven about it.
 
     Attributes
@@ -41,6 +42,12 @@ class Interval(Result):
 
     def __str__(self) -> str:
         return f"{describe(self)}; {self.method}"
+
+    def _outline(self) -> Outline:
+        section = Section(
+            "Value", [Entry("Value", describe(self), self.status)], panels=["interval"]
+        )
+        return Outline("Interval", describe(self), f"Method: {self.method}.", [section])
 
 
 def exact(value: float, method: str) -> Interval:

@@ -1,11 +1,13 @@
 """The result of `measure`."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
 from typing import Literal
 
+from genbound._files import write_whole
 from genbound._report import measurement
 from genbound._report.outline import Outline
-from genbound._results.base import Report
+from genbound._results.base import NOT_DATA, Report
 from genbound._results.comparison import Comparison
 from genbound._results.dimension import Dimension
 from genbound._results.interval import Interval
@@ -103,6 +105,11 @@ class Measurement(Report):
     n_repeated_rows: int | None
     n_one_class_fits: int
     notes: tuple[str, ...]
+    _labels: Array | None = field(default=None, metadata=NOT_DATA)
+
+    def save_memorized(self, path: str | os.PathLike[str]) -> None:
+        """Write the rows' numbers and memorisation as CSV, the most memorised first."""
+        write_whole(path, measurement.memorised_csv(self))
 
     def _outline(self) -> Outline:
         return measurement.outline(self)

@@ -164,6 +164,7 @@ def measure(
         row_numbers=np.arange(problem.sample.total),
         n_repeated_rows=repeats,
         n_one_class_fits=retrainer.n_one_class,
+        _labels=None if problem.scorer.classes is None else np.array(y).ravel(),
         **shared,
     )
 
@@ -269,6 +270,11 @@ def _notes(
     problem: Problem, family: Family | None, retrainer: Retrainer, repeats: int
 ) -> tuple[str, ...]:
     notes = [family._caveat] if family and family._caveat else []
+    if family is not None and len(problem.one_class_masks()):
+        notes.append(
+            "Some mask picks a single class. ARC counts that constant model, which a classical "
+            "class may not hold."
+        )
     if unused := problem.sample.total - 2 * problem.sample.n:
         notes.append(f"The pairs leave {counted(unused, 'row')} of the data unused.")
     if repeats:

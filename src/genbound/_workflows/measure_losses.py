@@ -1,10 +1,11 @@
 """Measure a learner from masks and losses that the user's own jobs produced."""
 
 import dataclasses
+import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import binom
+from scipy.stats import binom, poisson
 
 from genbound._arrays import distinct_rows
 from genbound._checks import check_delta, check_number, check_range
@@ -70,7 +71,7 @@ def measure_losses(
     if complete:
         masks, fits = masks[first], fits.take(first)
     else:
-        _check_fair(masks)
+        _check_fair(masks, count - len(first))
     with one_thread():
         arc = rademacher(fits.losses[:, n:], delta=delta, random_state=random_state)
         shared = summarise(
@@ -107,9 +108,13 @@ def _table(name: str, values: ArrayLike, count: int, columns: int | None = None)
     return table
 
 
-def _check_fair(masks: Array) -> None:
+def _check_fair(masks: Array, repeats: int) -> None:
     """Refuse masks that fair coins would give less than once in a billion."""
     count, n = masks.shape
+    if repeats and poisson.sf(repeats - 1, math.ldexp(count**2, -n - 1)) < 1e-10:
+        raise ValueError(
+            f"{repeats:,} masks repeat an earlier one, more than chance would. Drop the copies."
+        )
     for ones, flips in [
         (masks.sum(axis=0), count),
         (masks.sum(axis=1), n),

@@ -1,0 +1,182 @@
+"""Each panel draws one view of a result on the axes that it is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+
+from genbound._report import measurement, study
+from genbound._report.figures.marks import AMBER, BLUE, GREEN, GREY, Mark, draw_marks
+
+if TYPE_CHECKING:
+    from genbound._results.certificate import Certificate
+    from genbound._results.dimension import Dimension
+    from genbound._results.interval import Interval
+    from genbound._results.measurement import Measurement
+    from genbound._results.study import Study
+
+
+def _losses(ax: Axes, result: Measurement) -> None:
+    train, test = result.mask_train_loss, result.mask_test_loss
+    ax.scatter(
+        train,
+        test,
+        s=12,
+        color=BLUE,
+        alpha=0.25,
+        linewidths=0,
+        rasterized=True,
+        label="one training set",
+    )
+    ax.plot(result.train_loss, result.test_loss, "+", color="black", markersize=13, label="mean")
+    low, high = min(train.min(), test.min()), max(train.max(), test.max())
+    ax.plot([low, high], [low, high], color=GREY, linewidth=1, label="no gap")
+    ax.set(xlabel="loss on the training rows", ylabel="loss on the other rows")
+    ax.xaxis.set_major_locator(MaxNLocator(5))
+    ax.legend(fontsize=9, frameon=False, loc="best")
+
+
+def _arc(ax: Axes, result: Measurement) -> None:
+    marks = [Mark.of_interval("ARC", result.arc)]
+    if result.classical is not None:
+        marks.append(Mark.of_interval("Classical", result.classical))
+    marks.append(Mark.of_interval("Gap", result.gap))
+    marks += [
+        Mark(name, "estimate", value) for name, value, _ in measurement.information_scores(result)
+    ]
+    # A far larger classical complexity runs off the edge, so that the others stay readable.
+    reach = max(mark.value for mark in marks if mark.name != "Classical")
+    draw_marks(ax, marks, 2 * reach if 0 < 4 * reach < max(mark.value for mark in marks) else None)
+
+
+def _curve(ax: Axes, result: Dimension) -> None:
+    curve = result.curve
+    if not len(curve.radii):
+        ax.text(0.5, 0.5, "One ball covers a single point.", ha="center", transform=ax.transAxes)
+        ax.set_axis_off()
+        return
+    ax.fill_between(
+        curve.radii, curve.lower, curve.upper, color=BLUE, alpha=0.15, label="proven range"
+    )
+    ax.plot(curve.radii, curve.upper, ".-", color=BLUE, markersize=4, label="cover found")
+    ax.axvline(result.covering_diameter, color=GREY, linestyle=":", label="∇")
+    ax.set(xscale="log", yscale="log", xlabel="radius ε", ylabel="balls that cover these points")
+    _plain_ticks(ax)
+    ax.legend(fontsize=9, frameon=False)
+
+
+def _cover(ax: Axes, result: Dimension) -> None:
+    rows, points = result._view.rows, result._view.coordinates
+    label = np.zeros(result.n_points, int)
+    for number, members in enumerate(result.cover):
+        label[members] = number
+    label = label[rows]
+    colours = colormaps["tab10"](label % 10)
+    sizes = np.bincount(label)[label]
+    centres = np.column_stack([np.bincount(label, axis)[label] / sizes for axis in points.T])
+    spokes = list(np.stack([points, centres], axis=1))
+    ax.add_collection(
+        LineCollection(spokes, colors=colours, linewidths=0.5, alpha=0.4, rasterized=True)
+    )
+    ax.scatter(
+        points[:, 0],
+        points[:, 1],
+        s=np.clip(4000 / len(rows), 3, 30),
+        c=colours,
+        linewidths=0,
+        rasterized=True,
+    )
+    shown = (
+        "" if len(rows) == result.n_distinct else f"{len(rows):,} of {result.n_distinct:,} points; "
+    )
+    ax.set(xticks=[], yticks=[], xlabel=f"{shown}spokes join the points of a set")
+    ax.set_aspect("equal", adjustable="datalim")
+
+
+def _models(ax: Axes, result: Measurement) -> None:
+    points = result.dimension._view.coordinates
+    ax.scatter(
+        points[:, 0], points[:, 1], s=14, color=BLUE, alpha=0.5, linewidths=0, rasterized=True
+    )
+    ax.set(xticks=[], yticks=[], xlabel=f"one dot per distinct model, placed by its {result.space}")
+    ax.set_aspect("equal", adjustable="datalim")
+
+
+def _memorised(ax: Axes, result: Measurement) -> None:
+    rows = measurement.most_memorised(result, 10)[::-1]
+    ax.barh(np.arange(len(rows)), result.memorization[rows], color=BLUE)
+    ax.set_yticks(
+        np.arange(len(rows)), [measurement.row_name(result, row) for row in rows], parse_math=False
+    )
+    ax.set_xlabel("loss when left out, less when trained on")
+
+
+def _comparisons(ax: Axes, result: Certificate) -> None:
+    rows = [row for row in result.comparisons if row.quantity == "risk"]
+    right = min(result.loss_range[1], 1.2 * max(row.value for row in rows if row.is_bound))
+    draw_marks(ax, [Mark.of_comparison(row) for row in rows], right)
+
+
+def _against_n(ax: Axes, result: Study) -> None:
+    for (quantity, name), colour, marker in zip(
+        study.NAMES.items(), ("black", BLUE, GREEN, AMBER), "os^v", strict=True
+    ):
+        rows = result.summary[result.summary["quantity"] == quantity]
+        if len(rows):
+            reach = (rows["high"] - rows["mean"]).fillna(0)
+            ax.errorbar(
+                rows["n"],
+                rows["mean"],
+                reach,
+                fmt=f"{marker}:",
+                color=colour,
+                mfc="none",
+                capsize=3,
+                label=name,
+            )
+    ax.set(xscale="log", xlabel="training rows, n", ylabel="estimate")
+    sizes = result.summary["n"].unique()
+    ax.set_xticks(sizes, [f"{n:,}" for n in sizes])
+    ax.minorticks_off()
+    ax.legend(fontsize=9, frameon=False)
+
+
+def _interval(ax: Axes, result: Interval) -> None:
+    draw_marks(ax, [Mark.of_interval("Value", result)])
+
+
+def _plain_ticks(ax: Axes) -> None:
+    for axis, (low, high) in [(ax.xaxis, ax.get_xlim()), (ax.yaxis, ax.get_ylim())]:
+        steps = (1,) if high > 100 * low else (1, 2, 5) if high > 4 * low else range(1, 10)
+        axis.set_major_locator(LogLocator(subs=list(steps)))
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter(NullFormatter())
+
+
+PANELS: dict[str, tuple[str, Callable[[Axes, Any], None]]] = {
+    "losses": ("Training against test loss", _losses),
+    "arc": ("ARC beside the other measures", _arc),
+    "curve": (
+        "Covering numbers",
+        lambda ax, result: _curve(ax, getattr(result, "dimension", result)),
+    ),
+    "models": ("The models, laid flat", _models),
+    "memorization": ("Most memorised rows", _memorised),
+    "cover": ("The cover, laid flat", _cover),
+    "comparisons": ("Bounds on the risk", _comparisons),
+    "sizes": ("Against the size of the training set", _against_n),
+    "interval": ("What is known", _interval),
+}
+
+
+def draw(ax: Axes, panel: str, result: Any) -> None:
+    title, function = PANELS[panel]
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.set_title(title, loc="left", fontsize=11, fontweight="bold")
+    function(ax, result)

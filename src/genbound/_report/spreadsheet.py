@@ -1,0 +1,27 @@
+"""CSV in which a user's text stays text when a spreadsheet opens it."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable
+
+_STARTS_A_FORMULA = ("=", "+", "-", "@")
+
+
+def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(
+        [_cell(value) for value in row] for row in rows
+    )
+    # Without the byte-order mark, Excel takes UTF-8 for a legacy encoding.
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float) and math.isnan(value):
+        return ""
+    return (
+        f"'{value}"
+        if isinstance(value, str) and value.lstrip().startswith(_STARTS_A_FORMULA)
+        else value
+    )

@@ -1,0 +1,153 @@
+import csv
+import os
+import re
+import shutil
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from conftest import optional
+from reference import cancer, diabetes
+from sklearn.linear_model import Ridge
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import genbound as gb
+
+plt.switch_backend("agg")
+SCRIPT = "<script>x=1</script>"
+LABELS = [SCRIPT, "$x_1$ $\\oops{$", "=1+1", "\x1b[31mred"]
+RESULTS = {
+    "exact": lambda: gb.measure(Ridge(), *diabetes(5)),
+    "bracketed": lambda: gb.measure(KNeighborsClassifier(1), *cancer(40), max_fits=100),
+    "lower_bound": lambda: gb.measure(GaussianNB(), *cancer(40), max_fits=40),
+    "one model": lambda: gb.measure(GaussianNB(), np.zeros((2, 1)), [0, 0]),
+    "certificate": lambda: gb.certify(
+        make_pipeline(StandardScaler(), gb.ProjectedSGDClassifier()), *cancer(400)
+    ),
+    "dimension": lambda: gb.finite_dimension(np.random.default_rng(0).random((200, 2))),
+    "two points": lambda: gb.finite_dimension([0, 1]),
+    "study": lambda: gb.study(GaussianNB(), *cancer(100), sizes=[5, 20], repeats=2, max_fits=32),
+    "interval": lambda: gb.rademacher(np.eye(4)),
+}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None and not os.environ.get("GENBOUND_TEST_ALL"):
+        pytest.skip("chromium is not on the PATH")
+    with optional("playwright.sync_api").sync_playwright() as playwright:
+        offline = [
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--disable-sync",
+        ]
+        yield playwright.chromium.launch(executable_path=path, args=offline)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(offline=True) as context:
+        yield context.new_page()
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_pages_stand_alone_and_fit_a_desk_and_a_phone(page, tmp_path, name):
+    result, requests = RESULTS[name](), []
+    result.save_html(tmp_path / "page.html")
+    page.on("request", lambda request: requests.append(request.url))
+    for width in (1280, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto((tmp_path / "page.html").as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.evaluate(
+            "document.images.length && [...document.images].every(i => i.naturalWidth && i.alt)"
+        )
+    assert all(url.startswith("data:") or url.endswith("/page.html") for url in requests)
+    assert page.inner_text(".headline") in " ".join(str(result).split())
+    if name == "certificate":
+        assert result.data_hash in page.inner_text("body")
+        for paper in ("A4", "Letter"):
+            assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=paper))) == 1
+
+
+def test_kinds_of_number_differ_even_without_colour(page):
+    page.set_content(
+        "".join(RESULTS[name]()._repr_html_() for name in ("exact", "bracketed", "lower_bound"))
+    )
+    border = "e => (s => [s.borderStyle, s.borderWidth].join())(getComputedStyle(e))"
+    kinds = ("exact", "bracketed", "lower_bound", "estimate")
+    assert len({page.eval_on_selector(f"dd .{kind}", border) for kind in kinds}) == 4
+
+
+@pytest.fixture
+def hostile(tmp_path):
+    with (tmp_path / "data.csv").open("w", newline="") as file:
+        rows = [[row**2 % 23, f"@{row}", LABELS[row % 4]] for row in range(16)]
+        csv.writer(file).writerows([["=cmd()", "<b>id</b>", "$y$"], *rows])
+    return tmp_path / "data.csv"
+
+
+def test_users_text_stays_text(command, hostile, page, tmp_path):
+    outputs = ("--html", tmp_path / "page.html", "--memorized", tmp_path / "rows.csv")
+    printed = command.text("measure", hostile, "--target", "$y$", "--max-fits", 40, *outputs)
+    assert "\x1b" not in printed
+    assert "'<b>id</b>'" in printed
+    page.goto((tmp_path / "page.html").as_uri())
+    assert page.locator("script, b").count() == 0
+    assert "<b>id</b>" in page.inner_text("body")
+    with (tmp_path / "rows.csv").open(encoding="utf-8-sig", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["row", "memorization", "'=cmd()", "<b>id</b>", "$y$"]
+    assert {row[4] for row in rows} == {*LABELS, "'=1+1"} - {"=1+1"}
+    assert all(row[3] == f"'@{int(row[0]) - 2}" for row in rows)
+    assert [float(row[1]) for row in rows] == sorted((float(row[1]) for row in rows), reverse=True)
+
+
+def test_labels_stay_text_in_a_figure():
+    result = gb.measure(KNeighborsClassifier(1), np.arange(8.0)[:, None] ** 2, LABELS * 2)
+    display = result.plot("memorization")
+    display.figure_.canvas.draw()  # as mathematics, the label would not parse
+    assert any(LABELS[1] in label.get_text() for label in display.ax_.get_yticklabels())
+    assert SCRIPT not in result._repr_html_()
+    plt.close("all")
+
+
+def test_plot_follows_scikit_learns_displays():
+    result = RESULTS["lower_bound"]()
+    assert len(result.plot().ax_) == 5
+    figure, ax = plt.subplots()
+    display = result.plot(ax=ax)
+    assert (display.figure_, display.ax_) == (figure, ax)
+    assert (
+        ax.collections[0].get_offsets() == np.c_[result.mask_train_loss, result.mask_test_loss]
+    ).all()
+    assert "lower bound" in result.plot("arc").ax_.texts[0].get_text()
+    with pytest.raises(ValueError, match="panel must be one of losses"):
+        result.plot("pie")
+    plt.close("all")
+
+
+def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError("No space left on device")
+
+    result, path = RESULTS["exact"](), tmp_path / "rows.csv"
+    result.save_memorized(path)
+    before = path.read_bytes()
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        result.save_html(path)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
+    assert before.count(b"\n") == 11
+
+
+@pytest.mark.parametrize("name", ["measure", "certify", "dimension"])
+def test_a_bad_output_path_is_refused_before_the_work(command, birds, name):
+    assert "no folder" in command.error(
+        name, birds, "--html", birds.parent / "nowhere" / "page.html"
+    )
+    assert "overwritten" in command.error(name, birds, "--html", birds)
