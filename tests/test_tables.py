@@ -1,6 +1,7 @@
 """Files as people save them give the clean file's table, or a message that names the cause."""
 
 import gzip
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,11 @@ VARIANTS = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "NA": CLEAN.replace("\n,7", "\nNA,7"),
     "question mark": CLEAN.replace("\n,7", "\n?,7"),
+    "units": CLEAN.replace(",Z", " g,Z")
+    .replace(",B", " g,B")
+    .replace(",M", " g,M")
+    .replace(",K", "g,K"),
+    "decomposed accents": unicodedata.normalize("NFD", CLEAN),
     "typeset minus": CLEAN.replace("-", "−"),
 }
 
@@ -106,6 +112,7 @@ def test_ids_and_labels_that_differ_in_case_are_pointed_out(tmp_path):
         ("x,label\n01/02/2024,a\n03/04/2024,b\n", "day or the month"),
         ("x,label\n1,a\n2,b,c\n3,a\n", "Row 3 has more cells"),
         ("x,label\n" + "1,a\n" * 300 + "2,b,c\n", "not regular"),
+        ("x,label\n1 kg,a\n200 g,b\n", "mixes units: row 3"),
         ("x,label\n1,a\ninf,b\n", "infinity in row 3"),
         ("x,x,label\n1,2,a\n", "2 columns are named 'x'"),
         ("1,2,3\n4,5,6\n", "header"),

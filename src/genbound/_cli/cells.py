@@ -1,6 +1,7 @@
 """What a column of cells holds: numbers, dates or text."""
 
 import re
+import unicodedata
 from typing import Literal
 
 import numpy as np
@@ -15,7 +16,7 @@ _UNIT = re.compile(r"^([-+]?)[$€£¥]\s?|\s?[$€£¥%]$")
 
 
 def _number_pattern(mark: str, groups: str) -> re.Pattern[str]:
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{groups}' \u00a0\u202f’]\d{{3}})+)"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{groups}' ’]\d{{3}})+)"
     return re.compile(rf"[-+]?(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 
 
@@ -23,6 +24,7 @@ _NUMBER: dict[Decimal, re.Pattern[str]] = {
     "point": _number_pattern(".", ","),
     "comma": _number_pattern(",", "."),
 }
+_WITH_UNIT = re.compile(r"(.*\d)(\s*)(°?[^\W\d_][\w/²³]{0,7})(?<!\d)")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"(?:[T ,]+\d{1,2}:\d\d.*)?"
 _YEAR_LAST = re.compile(rf"(\d{{1,2}})([-/.])(\d{{1,2}})\2(?:\d\d){{1,2}}{_TIME}")
@@ -34,7 +36,9 @@ _OTHER_DATE = re.compile(
 
 
 def _bare(cell: str) -> str:
-    bare = _UNIT.sub(lambda match: match[1] or "", cell.strip().replace("−", "-"))
+    bare = _UNIT.sub(
+        lambda match: match[1] or "", unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
+    )
     return f"-{_bare(bare[1:-1])}" if bare.startswith("(") and bare.endswith(")") else bare
 
 
@@ -54,11 +58,30 @@ def looks_like_number(cell: str) -> bool:
 def as_text(column: pd.Series) -> pd.Series:
     """Stripped strings, with NaN for missing cells."""
     codes, values = pd.factorize(column.astype(object).map(str, na_action="ignore"))
-    stripped = [value.strip() for value in values]
+    stripped = [unicodedata.normalize("NFC", value.strip()) for value in values]
     texts = np.array(
         [np.nan if v in MISSING_TEXT else v for v in stripped] + [np.nan], dtype=object
     )
     return pd.Series(texts[codes], index=column.index, name=column.name, dtype=object)
+
+
+def without_unit(cells: pd.Series) -> pd.Series:
+    """A column such as 3 kg, 4.5 kg without its unit; any other column as it is."""
+    values = cells.dropna().unique()
+    found = [m for cell in values if (m := _WITH_UNIT.fullmatch(cell)) and looks_like_number(m[1])]
+    units = list(dict.fromkeys(match[3] for match in found))
+    if len(found) < 2 or 2 * len(found) <= len(values):
+        return cells
+    if len(units) == 1:
+        bare = {match[0]: match[1] for match in found}
+        return cells.map(lambda cell: bare.get(cell, cell)).astype(object)
+    if all(match[2] for match in found):  # without a space they are codes, such as 3B or 1st
+        odd = next(match[0] for match in found if match[3] != units[0])
+        raise ValueError(
+            f"Column {cells.name!r} mixes units: row {_row_of(cells, odd)} holds {odd!r}, and others "
+            f"{units[0]!r}. Use one unit, or take the column as categories with --text."
+        )
+    return cells
 
 
 def decimal_marks(cells: pd.Series) -> set[Decimal]:

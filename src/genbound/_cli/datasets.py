@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,7 +47,8 @@ def load_dataset(
         raise ValueError(f"{target!r} is the target, so it cannot be dropped.")
     text = {_find(name, columns, "--text") for name in reading.text}
     frame, notes = _typed(table, path, dropped, text, reading.decimal)
-    y = None if target is None else _target(frame.pop(target), notes)
+    notes += [note for _, column in frame.items() for note in _near_twins(column)]
+    y = None if target is None else _target(frame.pop(target))
     if frame.shape[1] == 0:
         raise ValueError("No column is left to learn from. Check the separator and --drop.")
     if table.has_header:
@@ -136,10 +138,14 @@ def _typed(
 
 def _text_columns(frame: pd.DataFrame, text: set[str]) -> dict[str, pd.Series]:
     return {
-        name: cells.as_text(frame[name])
+        name: (cells.as_text if name in text else _bare_text)(frame[name])
         for name, dtype in frame.dtypes.items()
         if name in text or not (isinstance(dtype, np.dtype) and dtype.kind in "iuf")
     }
+
+
+def _bare_text(column: pd.Series) -> pd.Series:
+    return cells.without_unit(cells.as_text(column))
 
 
 def _has_decimal_points(frame: pd.DataFrame) -> bool:
@@ -149,24 +155,27 @@ def _has_decimal_points(frame: pd.DataFrame) -> bool:
     )
 
 
-def _target(y: pd.Series, notes: list[str]) -> pd.Series:
+def _target(y: pd.Series) -> pd.Series:
     if y.isna().any():
         raise ValueError(
             f"The target {y.name!r} is missing in {y.isna().sum():,} of {len(y):,} rows, first in "
             f"row {y.isna().idxmax()}. Fill in those values or remove those rows."
         )
-    if y.dtype != object:
-        return y.astype(np.int64) if ((y % 1 == 0) & (y.abs() < 2**53)).all() else y
+    is_whole = y.dtype != object and ((y % 1 == 0) & (y.abs() < 2**53)).all()
+    return y.astype(np.int64) if is_whole else y
+
+
+def _near_twins(column: pd.Series) -> list[str]:
     spellings: dict[str, list[str]] = {}
-    for label in y.unique():
-        spellings.setdefault(label.casefold(), []).append(label)
-    notes += [
-        f"The labels {' and '.join(map(repr, labels))} differ only in letter case, and were kept "
-        "as different classes."
-        for labels in spellings.values()
-        if len(labels) > 1
-    ][:5]
-    return y
+    for value in column.dropna().unique() if column.dtype == object else ():
+        key = unicodedata.normalize("NFKC", value).casefold().rstrip(".")
+        spellings.setdefault(key, []).append(value)
+    return [
+        f"In column {column.name!r}, {' and '.join(map(repr, twins))} differ only in letter case or "
+        "form, and were kept apart. If they mean the same, spell them alike."
+        for twins in spellings.values()
+        if len(twins) > 1
+    ][:3]
 
 
 def _is_identifier(column: pd.Series) -> bool:

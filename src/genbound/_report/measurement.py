@@ -21,12 +21,13 @@ _ARC = "How well the learner's 2ⁿ possible models can follow random signs."
 
 def outline(result: Measurement) -> Outline:
     unit = "error rate" if result.loss == "zero_one" else f"mean {result.loss} loss"
+    about = "" if result.gap.status == "exact" else "about "
     return Outline(
         title="How much this learner overfits",
         headline=(
             f"Trained on {counted(result.n, 'row')}, this learner's {unit} is "
             f"{nearest(result.train_loss, 3)} on those rows and {nearest(result.test_loss, 3)} on "
-            f"rows that it has not seen: a gap of {nearest(result.gap.estimate, 3)}."
+            f"rows that it has not seen: a gap of {about}{nearest(result.gap.estimate, 3)}."
         ),
         subject=f"{result.learner}; {result.loss} loss; {counted(result.n_fits, 'fit')}.",
         sections=[

@@ -164,7 +164,7 @@ def measure(
         row_numbers=np.arange(problem.sample.total),
         n_repeated_rows=repeats,
         n_one_class_fits=retrainer.n_one_class,
-        _labels=None if problem.scorer.classes is None else np.array(y).ravel(),
+        _labels=None if problem.scorer.classes is None else np.asarray(y).flatten(),
         **shared,
     )
 
