@@ -42,7 +42,7 @@ def theorem_6(ax):
         print(f"{name} at n = {sizes[-1]}: {values[-1]:.3f}")
     ax.plot(sizes, [result.arc.upper for result in results], "D-", label="ARC (exact)")
     print(f"ARC at n = {sizes[-1]}: {results[-1].arc}")
-    ax.set(xlabel="training rows, n", ylabel="complexity", ylim=0)
+    ax.set(xlabel="training rows, n", ylabel="complexity", ylim=(0, 0.37))
     ax.set_title("SGD: Theorem 6 on all 2ⁿ models", loc="left", fontweight="bold", size=11)
 
 
@@ -63,7 +63,7 @@ def theorem_8(ax):
         ax.loglog(forgetting, gaps, "o-", label=name, markersize=4)
         print(f"{name}: from {gaps[0]:.3f} to {gaps[-1]:.3f}")
     ax.axhline(1, color="grey", linestyle=":", label="vacuous above")
-    ax.set(xlabel="1 − γ", ylabel="bound on the gap, n = 20,000")
+    ax.set(xlabel="1 − γ", ylabel="bound on the gap, n = 20,000", ylim=(0.005, 60))
     ax.set_title("SGD: Theorem 8 and the sharp bounds", loc="left", fontweight="bold", size=11)
 
 

@@ -78,8 +78,8 @@ def without_unit(cells: pd.Series) -> pd.Series:
     if all(match[2] for match in found):  # without a space they are codes, such as 3B or 1st
         odd = next(match[0] for match in found if match[3] != units[0])
         raise ValueError(
-            f"Column {cells.name!r} mixes units: row {_row_of(cells, odd)} holds {odd!r}, and others "
-            f"{units[0]!r}. Use one unit, or take the column as categories with --text."
+            f"Column {cells.name!r} mixes units: row {_row_of(cells, odd)} holds {odd!r}, and "
+            f"others {units[0]!r}. Use one unit, or take the column as categories with --text."
         )
     return cells
 

@@ -171,8 +171,8 @@ def _near_twins(column: pd.Series) -> list[str]:
         key = unicodedata.normalize("NFKC", value).casefold().rstrip(".")
         spellings.setdefault(key, []).append(value)
     return [
-        f"In column {column.name!r}, {' and '.join(map(repr, twins))} differ only in letter case or "
-        "form, and were kept apart. If they mean the same, spell them alike."
+        f"In column {column.name!r}, {' and '.join(map(repr, twins))} differ only in letter case "
+        "or form, and were kept apart. If they mean the same, spell them alike."
         for twins in spellings.values()
         if len(twins) > 1
     ][:3]

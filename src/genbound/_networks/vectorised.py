@@ -25,7 +25,7 @@ _ELEMENTWISE = (
     "Adagrad",
     "Adadelta",
 )
-_CPU_BYTES = 2**30
+_CPU_BYTES_EACH = 2**24  # 64 of these fill a gigabyte
 _TRIAL_STEPS = 3
 
 
@@ -65,7 +65,8 @@ class Vectorised(Family):
             return int(
                 min(torch.cuda.get_device_properties(weight.device).total_memory // (3 * each), 256)
             )
-        return min(_CPU_BYTES // each, 64)
+        require(each <= _CPU_BYTES_EACH, "on a CPU, a network this large trains faster by itself")
+        return 64
 
     def _try_out(
         self, module: torch.nn.Module, inputs: torch.Tensor, targets: torch.Tensor

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 NAMES = {
     "gap": "Expected gap",
     "twice_arc": "2 × expected ARC",
-    "classical": "Classical complexity",
+    "twice_classical": "2 × classical",
     "f_cmi": "f-CMI",
 }
 

@@ -24,6 +24,7 @@ _QUANTITIES = [
     "twice_arc",
     "arc",
     "classical",
+    "twice_classical",
     "f_cmi",
     "f_cmi_permuted",
     "e_cmi",
@@ -163,7 +164,11 @@ def _row(result: Measurement) -> dict[str, Any]:
 
 
 def _summary(table: pd.DataFrame, delta: float) -> pd.DataFrame:
-    long = table.assign(twice_arc=2 * table["arc"]).melt("n", _QUANTITIES, "quantity").dropna()
+    long = (
+        table.assign(twice_arc=2 * table["arc"], twice_classical=2 * table["classical"])
+        .melt("n", _QUANTITIES, "quantity")
+        .dropna()
+    )
     groups = long.groupby(["n", "quantity"], sort=False)["value"]
     summary = groups.agg(mean="mean", standard_error="sem")
     reach = student.isf(delta / 2, groups.count() - 1) * summary["standard_error"]
