@@ -2,7 +2,6 @@
 
 import argparse
 import multiprocessing
-import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -55,8 +54,9 @@ def peak_gigabytes(function, *arguments):
 
 def _with_peak(function, *arguments):
     result = function(*arguments)
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9, result
+    # Linux only. getrusage would count the parent's peak too.
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e9, result
 
 
 def load(path):

@@ -257,3 +257,11 @@ def test_two_nearly_equal_timestamps(learner):
     X, y = np.c_[time, time + 3600, rng.normal(size=200)], rng.integers(0, 2, 200)
     fast, real = (gb.measure(learner, X, y, max_fits=30, fast=fast) for fast in (True, False))
     assert fast.test_loss == pytest.approx(real.test_loss, rel=0.05)
+
+
+@pytest.mark.parametrize("batch_size", [1, 2])
+def test_long_sgd_runs_lose_nothing_by_skipping_forgotten_steps(batch_size):
+    learner = gb.ProjectedSGDRegressor(alpha=0.3, epochs=40, batch_size=batch_size, random_state=0)
+    masks = np.random.default_rng(0).random((4, 50)) < 0.5
+    expected = plain_table(learner, *diabetes(50), masks, squared)
+    assert gb.loss_table(learner, *diabetes(50), masks) == pytest.approx(expected, abs=1e-8)

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from genbound._arrays import distinct_rows
 from genbound._checks import check_delta
+from genbound._complexity.gap import bounded_mean
 from genbound._complexity.signs import every_mask, sampling_margin, standard_error
 from genbound._random import random_signs, stream
 from genbound._results.interval import Interval, exact
@@ -122,15 +123,17 @@ def _sampled(
     dtype = np.float32 if columns <= 256 else np.float64
     maxima = _pair_maxima(centred.astype(dtype), random_signs(rng, pairs, columns))
     rounding = (columns + 2) * float(np.finfo(dtype).eps) * float(ranges.sum())
-    margin = columns * sampling_margin(ranges, pairs, delta / 2) + rounding
+    margin = columns * sampling_margin(ranges, pairs, delta / 4)
     mean = float(maxima.mean())
     ceiling = min(
         float(ranges.sum()) / 2,
         massart_arc(count=models, n=1, loss_range=math.sqrt(ranges @ ranges)),
     )
-    upper = min(mean + margin, ceiling)
+    # McDiarmid's margin suits many rows; betting, which sees the variance, suits many pairs.
+    betting = bounded_mean(maxima, 0.0, float(ranges.sum()) / 2, delta / 2, "")
+    upper = min(min(mean + margin, betting.upper) + rounding, ceiling)
     return Interval(
-        lower=scale * min(max(mean - margin, 0.0), upper),
+        lower=scale * min(max(max(mean - margin, betting.lower) - rounding, 0.0), upper),
         upper=scale * upper,
         estimate=scale * min(mean, upper),
         standard_error=scale * standard_error(maxima),

@@ -16,7 +16,9 @@ from genbound._results.interval import Interval
 from genbound._retraining.fits import Fits
 from genbound._types import Array, Rows
 
-_LANES = 64
+_LANES = 256
+# Steps that can move the output by less than this share of the radius are left out.
+_FORGOTTEN = 1e-10
 _MOST_CELLS = 2**21
 
 
@@ -57,10 +59,12 @@ class ProjectedSGD(Family):
         sgd, constants, width = self.estimator, self._constants, self._design.shape[1]
         loss, eta = LOSSES.index(sgd.loss), constants.step_size
         theta = np.zeros((len(masks), width))
+        felt = math.log(_FORGOTTEN) / math.log(min(constants.contraction, 1 - 1e-12))
+        recent = self._batches[-math.ceil(felt) :]
         if self._batches.shape[1] > 1:
             rows, ones = np.ascontiguousarray(self._design[:, :-1]), np.ones(2 * self.n)
             for mask, point, *ends in zip(masks, theta, low, high, strict=True):
-                batches = (self._batches + self.n * mask[self._batches]).astype(np.int32)
+                batches = (recent + self.n * mask[recent]).astype(np.int32)
                 targets = to_unit(self._targets, (ends[0], ends[1]))
                 pace = constants.strong_convexity, eta, constants.radius
                 descend(rows, ones, targets, batches, sgd._bias, loss, sgd._knee, *pace, point)
@@ -71,9 +75,9 @@ class ProjectedSGD(Family):
         pace = 1 - eta * constants.strong_convexity, eta, constants.radius
         for start in range(0, len(masks), _LANES):
             lanes = slice(start, start + _LANES)
-            plus = np.ascontiguousarray(masks[lanes].T, dtype=float)
+            plus = np.ascontiguousarray(masks[lanes].T).astype(float)
             block = np.zeros((rows.shape[1], plus.shape[1]))
-            data = rows, self._targets, self._batches.ravel(), plus, shift[lanes], stretch[lanes]
+            data = rows, self._targets, recent.ravel(), plus, shift[lanes], stretch[lanes]
             descend_lanes(*data, loss, knee, *pace, block)
             theta[lanes] = block[:width].T
         return theta, low, high
