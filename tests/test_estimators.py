@@ -156,6 +156,8 @@ def test_the_tube_is_narrowest_and_then_shortest(seed, n, collinear):
         solve(lambda v: v @ v, ours, lambda v: narrowest + 1e-8), abs=1e-4
     )
     assert tube.contains(X, y).all()
+    low, high = tube.predict_interval(X).T
+    assert min((y - low).min(), (high - y).min()) == pytest.approx(0, abs=1e-5)
     assert gb.certify(gb.MinimaxTube(), X, y).observed_loss == 0
 
 

@@ -29,7 +29,7 @@ if _TYPE_CHECKING:
     from genbound._results.study import Study as Study
     from genbound._retraining.losses import Loss as Loss
     from genbound._workflows.certify import certify as certify
-    from genbound._workflows.measure import loss_table as loss_table
+    from genbound._workflows.loss_table import loss_table as loss_table
     from genbound._workflows.measure import measure as measure
     from genbound._workflows.measure_losses import measure_losses as measure_losses
     from genbound._workflows.study import study as study
@@ -55,7 +55,7 @@ _HOMES = {
     "Study": "_results.study",
     "certify": "_workflows.certify",
     "finite_dimension": "_geometry.dimension",
-    "loss_table": "_workflows.measure",
+    "loss_table": "_workflows.loss_table",
     "measure": "_workflows.measure",
     "measure_losses": "_workflows.measure_losses",
     "rademacher": "_complexity.rademacher",

@@ -13,6 +13,7 @@ import pandas as pd
 from genbound._cli import cells
 from genbound._cli.options import Reading
 from genbound._cli.tables import Table, read_table
+from genbound._report.numbers import counted
 
 _ID_NAME = re.compile(
     r"(^|[ _.-])(id|key|index|uuid|no|nr)$|^column 1$|^unnamed|^#$", re.IGNORECASE
@@ -58,12 +59,11 @@ def load_dataset(
             for name in frame
             if _is_identifier(frame[name])
         ]
-    about = (
-        []
-        if y is None
-        else [f"The target is {target!r}; {frame.shape[1]:,} other columns were used."]
-    )
-    return Dataset(frame, y, (*table.notes, *notes, *about), table.frame.loc[frame.index])
+    if y is not None:
+        notes.append(
+            f"The target is {target!r}, predicted from {counted(frame.shape[1], 'column')}."
+        )
+    return Dataset(frame, y, (*table.notes, *notes), table.frame.loc[frame.index])
 
 
 def _example() -> Table:

@@ -5,7 +5,7 @@ import numpy as np
 from genbound._jit import compiled, vectorised
 from genbound._types import Array
 
-EUCLIDEAN, MANHATTAN, CHEBYSHEV, HAMMING = range(4)
+EUCLIDEAN, MANHATTAN, CHEBYSHEV = range(3)  # places in space.METRICS; the fourth is Hamming
 _TILE = 256
 
 

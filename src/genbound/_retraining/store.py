@@ -101,6 +101,8 @@ def _check_same_run(folder: Path, run: Mapping[str, object]) -> bool:
         raise ValueError(
             f"The store {folder} has format version {kind[1]}. Upgrade genbound to open it."
         )
+    if not any(folder.glob("*.npz")):
+        return False  # a run that failed before its first fit has nothing to protect
     for key, difference in _DIFFERENCES.items():
         if stored.get(key) != run[key]:
             raise ValueError(

@@ -9,34 +9,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from genbound._checks import check_count, check_delta, check_number
+from genbound._checks import check_count, check_delta
 from genbound._complexity import information
 from genbound._complexity.rademacher import rademacher
 from genbound._complexity.signs import every_mask
 from genbound._families.family import Family
 from genbound._families.paths import choose_path
-from genbound._random import check_seed, stream
+from genbound._random import stream
 from genbound._report.numbers import counted
 from genbound._results.measurement import Measurement
 from genbound._retraining.execution import Retrainer, one_thread, retraining
 from genbound._retraining.fits import Fits, Problem
-from genbound._retraining.identity import identity
-from genbound._retraining.learners import as_learner
-from genbound._retraining.losses import Loss, Scorer
-from genbound._retraining.parameters import (
-    has_known_lipschitz,
-    linear_lipschitz,
-    linear_parameters,
-    network_weights,
-)
-from genbound._retraining.rows import count_repeats, fingerprint, take, with_targets
+from genbound._retraining.losses import Loss
+from genbound._retraining.rows import count_repeats, with_targets
 from genbound._retraining.store import open_store
-from genbound._retraining.supersample import check_masks, draw_supersample
 from genbound._types import Array, Progress, Rows
 from genbound._workflows.bracket import sample_and_search
+from genbound._workflows.problems import (
+    check_size,
+    describe_run,
+    lipschitz_of,
+    pose_problem,
+    with_parameters,
+)
 from genbound._workflows.summary import summarise
 
-_MOST_LOSSES = 2**29
 _LEAST_FITS = 4
 _MOST_FLIPS = 100
 
@@ -107,21 +104,20 @@ def measure(
     """
     check_delta(delta)
     X, y = with_targets(X, y)
-    problem = _problem(learner, X, y, loss, n, shuffle, random_state)
-    problem = _with_parameters(problem, parameters, lipschitz)
+    problem = pose_problem(learner, X, y, loss, n, shuffle, random_state)
+    problem = with_parameters(problem, parameters, lipschitz)
     n, max_fits = problem.sample.n, check_count("max_fits", max_fits)
     complete = n < max_fits.bit_length()
     planned = 2**n if complete else check_count("max_fits", max_fits, _LEAST_FITS)
-    _check_size(planned, n, "max_fits")
+    check_size(planned, n, "max_fits")
     flips = min(planned, _MOST_FLIPS) if stability else 0
 
     with ExitStack() as stack:
         stack.enter_context(one_thread())
-        opened = (
-            None
-            if store is None
-            else stack.enter_context(open_store(store, _run(problem, X, y, shuffle, fast)))
-        )
+        opened = None
+        if store is not None:
+            run = describe_run(problem, X, y, shuffle, fast)
+            opened = stack.enter_context(open_store(store, run))
         path = choose_path(problem, fast, vc_dimension)
         family = path.family
         retrainer = stack.enter_context(
@@ -141,7 +137,7 @@ def measure(
             fits,
             complete=complete,
             loss_range=problem.scorer.range,
-            lipschitz=_lipschitz(problem, fits, lipschitz),
+            lipschitz=lipschitz_of(problem, fits, lipschitz),
             delta=delta,
             seed=random_state,
         )
@@ -169,84 +165,6 @@ def measure(
     )
 
 
-def loss_table(
-    learner: Any,
-    X: Rows,
-    y: Rows,
-    masks: ArrayLike,
-    *,
-    loss: str | Loss | None = None,
-    fast: bool = True,
-    random_state: int = 0,
-    n_jobs: int | None = None,
-) -> Array:
-    """The loss of each mask's model on all 2n rows, as an (m, 2n) array of floats.
-
-    The first n rows of the data are S₋ and the next n are S₊. `masks` is a boolean (m, n) array,
-    in which True picks the row of S₊. The other arguments are those of `measure`.
-    """
-    masks = check_masks(masks)
-    count, n = masks.shape
-    _check_size(count, n, "the number of masks")
-    problem = _problem(learner, *with_targets(X, y), loss, n, False, random_state)
-    with one_thread():
-        trainer = choose_path(problem, fast).trainer
-    with retraining(trainer, count, n_jobs) as retrainer:
-        return retrainer.run(masks).losses.astype(float, copy=False)
-
-
-def _problem(
-    learner: Any, X: Rows, y: Rows, loss: str | Loss | None, n: int | None, shuffle: bool, seed: int
-) -> Problem:
-    algorithm = as_learner(learner, check_seed(seed))
-    sample = draw_supersample(X, y, n, shuffle, seed)
-    return Problem(algorithm, Scorer(loss, algorithm, sample.y), sample)
-
-
-def _with_parameters(
-    problem: Problem, parameters: Callable[[Any], ArrayLike] | None, lipschitz: float | None
-) -> Problem:
-    if lipschitz is not None:
-        check_number("lipschitz", lipschitz)
-        if parameters is None:
-            raise ValueError(
-                "lipschitz needs parameters=, a function from a model to its parameters."
-            )
-    if parameters is None and has_known_lipschitz(
-        problem.learner.template, problem.scorer.name, problem.sample.y
-    ):
-        parameters = linear_parameters
-    elif parameters is None and hasattr(problem.learner.template, "_weights"):
-        parameters = network_weights
-    return dataclasses.replace(problem, parameters=parameters)
-
-
-def _lipschitz(problem: Problem, fits: Fits, given: float | None) -> float | None:
-    if problem.parameters is not linear_parameters:
-        return given
-    n = problem.sample.n
-    rows = take(problem.sample.X, np.arange(n, 2 * n))
-    return linear_lipschitz(problem.learner.template, problem.scorer.name, rows, fits.losses[:, n:])
-
-
-def _run(problem: Problem, X: Rows, y: Rows, shuffle: bool, fast: bool) -> dict[str, object]:
-    """All that decides a mask's losses, and so must not change within a store."""
-    is_own = problem.parameters in (None, linear_parameters, network_weights)
-    loss = problem.scorer.custom
-    return {
-        "data": identity([fingerprint(X, y), list(getattr(X, "columns", []))]),
-        "seed": problem.learner.seed,
-        "learner": identity(problem.learner.template),
-        "loss": identity([loss.function, loss.range])
-        if type(loss) is Loss
-        else problem.scorer.name,
-        "n": problem.sample.n,
-        "shuffle": bool(shuffle),
-        "fast": bool(fast),
-        "parameters": None if is_own else identity(problem.parameters),
-    }
-
-
 def _stability(
     retrainer: Retrainer, masks: Array, fits: Fits, flips: int, seed: int
 ) -> dict[str, Any]:
@@ -258,19 +176,11 @@ def _stability(
     return {"stability": largest, "stability_mean": mean}
 
 
-def _check_size(fits: int, n: int, name: str) -> None:
-    if fits * 2 * n > _MOST_LOSSES:
-        raise ValueError(
-            f"{fits:,} fits scored on {2 * n:,} rows pass the limit of {_MOST_LOSSES:,} losses. "
-            f"Lower {name} to {_MOST_LOSSES // (2 * n):,}, or lower n."
-        )
-
-
 def _notes(
     problem: Problem, family: Family | None, retrainer: Retrainer, repeats: int
 ) -> tuple[str, ...]:
     notes = [family._caveat] if family and family._caveat else []
-    if family is not None and len(problem.one_class_masks()):
+    if family is not None and not retrainer.n_one_class and len(problem.one_class_masks()):
         notes.append(
             "Some mask picks a single class. ARC counts that constant model, which a classical "
             "class may not hold."

@@ -1,0 +1,42 @@
+"""The losses of given masks, with nothing computed from them."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from genbound._families.paths import choose_path
+from genbound._retraining.execution import one_thread, retraining
+from genbound._retraining.losses import Loss
+from genbound._retraining.rows import with_targets
+from genbound._retraining.supersample import check_masks
+from genbound._types import Array, Rows
+from genbound._workflows.problems import (
+    check_size,
+    pose_problem,
+)
+
+
+def loss_table(
+    learner: Any,
+    X: Rows,
+    y: Rows,
+    masks: ArrayLike,
+    *,
+    loss: str | Loss | None = None,
+    fast: bool = True,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+) -> Array:
+    """The loss of each mask's model on all 2n rows, as an (m, 2n) array of floats.
+
+    The first n rows of the data are S₋ and the next n are S₊. `masks` is a boolean (m, n) array,
+    in which True picks the row of S₊. The other arguments are those of `measure`.
+    """
+    masks = check_masks(masks)
+    count, n = masks.shape
+    check_size(count, n, "the number of masks")
+    problem = pose_problem(learner, *with_targets(X, y), loss, n, False, random_state)
+    with one_thread():
+        trainer = choose_path(problem, fast).trainer
+    with retraining(trainer, count, n_jobs) as retrainer:
+        return retrainer.run(masks).losses.astype(float, copy=False)

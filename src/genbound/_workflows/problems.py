@@ -1,0 +1,88 @@
+"""From a user's arguments to the problem whose masks are trained."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from genbound._checks import check_number
+from genbound._random import check_seed
+from genbound._retraining.fits import Fits, Problem
+from genbound._retraining.identity import identity
+from genbound._retraining.learners import as_learner
+from genbound._retraining.losses import Loss, Scorer
+from genbound._retraining.parameters import (
+    has_known_lipschitz,
+    linear_lipschitz,
+    linear_parameters,
+    network_weights,
+)
+from genbound._retraining.rows import fingerprint, take
+from genbound._retraining.supersample import draw_supersample
+from genbound._types import Rows
+
+_MOST_LOSSES = 2**29
+
+
+def pose_problem(
+    learner: Any, X: Rows, y: Rows, loss: str | Loss | None, n: int | None, shuffle: bool, seed: int
+) -> Problem:
+    algorithm = as_learner(learner, check_seed(seed))
+    sample = draw_supersample(X, y, n, shuffle, seed)
+    return Problem(algorithm, Scorer(loss, algorithm, sample.y), sample)
+
+
+def with_parameters(
+    problem: Problem, parameters: Callable[[Any], ArrayLike] | None, lipschitz: float | None
+) -> Problem:
+    if lipschitz is not None:
+        check_number("lipschitz", lipschitz)
+        if parameters is None:
+            raise ValueError(
+                "lipschitz needs parameters=, a function from a model to its parameters."
+            )
+    if parameters is None and has_known_lipschitz(
+        problem.learner.template, problem.scorer.name, problem.sample.y
+    ):
+        parameters = linear_parameters
+    elif parameters is None and hasattr(problem.learner.template, "_weights"):
+        parameters = network_weights
+    return dataclasses.replace(problem, parameters=parameters)
+
+
+def lipschitz_of(problem: Problem, fits: Fits, given: float | None) -> float | None:
+    if problem.parameters is not linear_parameters:
+        return given
+    n = problem.sample.n
+    rows = take(problem.sample.X, np.arange(n, 2 * n))
+    return linear_lipschitz(problem.learner.template, problem.scorer.name, rows, fits.losses[:, n:])
+
+
+def describe_run(
+    problem: Problem, X: Rows, y: Rows, shuffle: bool, fast: bool
+) -> dict[str, object]:
+    """All that decides a mask's losses, and so must not change within a store."""
+    is_own = problem.parameters in (None, linear_parameters, network_weights)
+    loss = problem.scorer.custom
+    return {
+        "data": identity([fingerprint(X, y), list(getattr(X, "columns", []))]),
+        "seed": problem.learner.seed,
+        "learner": identity(problem.learner.template),
+        "loss": identity([loss.function, loss.range])
+        if type(loss) is Loss
+        else problem.scorer.name,
+        "n": problem.sample.n,
+        "shuffle": bool(shuffle),
+        "fast": bool(fast),
+        "parameters": None if is_own else identity(problem.parameters),
+    }
+
+
+def check_size(fits: int, n: int, name: str) -> None:
+    if fits * 2 * n > _MOST_LOSSES:
+        raise ValueError(
+            f"{fits:,} fits scored on {2 * n:,} rows pass the limit of {_MOST_LOSSES:,} losses. "
+            f"Lower {name} to {_MOST_LOSSES // (2 * n):,}, or lower n."
+        )
