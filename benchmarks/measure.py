@@ -47,7 +47,7 @@ def hypercube(_):
 
 def overhead(data):
     X, y = load(data / "magic.csv.gz")
-    rows = np.random.default_rng(0).permutation(len(y))[:3600]
+    rows = np.random.default_rng(0).permutation(len(y))[:4000]
     X, y, tree = X.to_numpy()[rows], y[rows], DecisionTreeClassifier(random_state=0)
     gb.measure(tree, X[:200], y[:200], max_fits=400)  # compiles
     masks = np.random.default_rng(0).random((2000, len(y) // 2)) < 0.5

@@ -9,7 +9,7 @@ from genbound._types import Array
 
 _NODES = 63
 _HISTORY = 4096  # the trees learn from this many of the latest fits
-_WORK_PER_FIT = 2**21  # machine words scanned, which keeps the search cheaper than the training
+_WORK_PER_FIT = 2**19  # machine words scanned, which keeps the search cheaper than the training
 _STEPS_PER_FIT = 6000
 
 

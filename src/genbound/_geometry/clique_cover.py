@@ -79,13 +79,13 @@ class _KernelSearch:
         return bool(len(self._packing) <= self._label.max())
 
     def run(self, effort: Effort) -> CliqueCover:
-        self._improve(0)
+        self._improve(briefly=True)
         cliques = self._maximal_cliques(effort) if self._is_open else None
         if cliques is None or cliques.nnz > EXACT_LIMIT:
-            for number in (effort if cliques is None else effort.share(0.4)).rounds():
+            for _ in (effort if cliques is None else effort.share(0.4)).rounds():
                 if not self._is_open:
                     break
-                self._improve(number + 1)
+                self._improve(briefly=effort.deadline is None)
         if cliques is None or not self._is_open:
             return CliqueCover(self._label, self._packing, len(self._packing), "packing")
         found = cover_sets(cliques, self._as_maximal(cliques), effort)
@@ -101,13 +101,13 @@ class _KernelSearch:
         first_fit(*csr(self._graph), order, label)
         return label
 
-    def _improve(self, number: int) -> None:
-        sweeps = int(np.clip(3e7 / len(self._members), 50, 300 if number == 0 else 3000))
+    def _improve(self, *, briefly: bool) -> None:
+        sweeps = int(np.clip(3e7 / len(self._members), 50, 300 if briefly else 3000))
         chances = np.r_[np.geomspace(0.02, 0.0003, sweeps), np.zeros(10)]
         anneal_packing(*csr(self._graph), self._members, chances, self._state)
         self._packing = max(self._packing, np.flatnonzero(self._members), key=len)
         # First fit, taking whole cliques in any order, never needs more cliques than before.
-        for turn in range(int(np.clip(3e7 / self._graph.nnz, 2, 10 if number == 0 else 400))):
+        for turn in range(int(np.clip(3e7 / self._graph.nnz, 2, 10 if briefly else 400))):
             if not self._is_open:
                 return
             sizes = np.bincount(self._label)

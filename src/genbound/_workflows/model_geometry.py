@@ -18,7 +18,7 @@ from genbound._types import Array
 
 # Models² × coordinates, which keeps the geometry cheaper than the training.
 _WORK_ON_ALL = 2**32
-_WORK_ON_SAMPLE = 2**30
+_WORK_ON_SAMPLE = 2**28
 _MOST_MODELS = 2**14
 _MOST_SAMPLED = 1000
 
