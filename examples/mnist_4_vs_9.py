@@ -1,6 +1,6 @@
 """Repeat the MNIST 4-against-9 experiment of Harutyunyan, Raginsky, Ver Steeg and Galstyan (2021).
 
-    python examples/mnist_4_vs_9.py mnist_70k.csv.gz --device cuda
+    python examples/mnist_4_vs_9.py mnist_70k.csv.gz --store runs/mnist
 
 The file has one image per row: 784 pixels from 0 to 255, and then the digit.
 """
