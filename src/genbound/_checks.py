@@ -1,6 +1,7 @@
-"""Checks on numeric arguments. Each error names the argument to change."""
+"""Checks on arguments. Each error names the argument to change."""
 
 import math
+import os
 from collections.abc import Iterable
 from numbers import Integral, Real
 
@@ -27,7 +28,7 @@ def check_count(name: str, value: object, least: int = 1, most: float = math.inf
 
 def check_number(name: str, value: object, *, positive: bool = False) -> float:
     """Return a finite number that is at least 0, or above 0, as a Python float."""
-    number = float(value) if isinstance(value, Real) else math.nan
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
     if not math.isfinite(number) or number < 0 or (positive and number == 0):
         span = "above 0" if positive else "of at least 0"
         raise ValueError(f"{name} must be a finite number {span}, not {value!r}.")
@@ -43,3 +44,20 @@ def check_range(name: str, value: object) -> tuple[float, float]:
     raise ValueError(
         f"{name} must be two finite numbers (low, high) with low < high, not {value!r}."
     )
+
+
+def check_flag(name: str, value: object) -> bool:
+    """Text such as "False" is true to Python, and would turn the flag the other way."""
+    if getattr(value, "ndim", 0) or value not in (True, False, None):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def check_function(name: str, value: object, usage: str) -> None:
+    if value is not None and not callable(value):
+        raise ValueError(f"{name} must be a function {usage}, not {value!r}.")
+
+
+def check_folder(name: str, value: object) -> None:
+    if value is not None and (not isinstance(value, str | os.PathLike) or value == ""):
+        raise ValueError(f"{name} must be the path of a folder, not {value!r}.")

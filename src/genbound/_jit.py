@@ -1,6 +1,7 @@
 """numba with its types kept. Import kernels where they are used: numba takes a second to load."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,14 +10,17 @@ from numba.extending import intrinsic
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def compiled(function: _Function) -> _Function:
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+def compiled(function: _Function, **options: Any) -> _Function:
+    jit = partial(numba.njit, nogil=True, error_model="numpy", **options)
+    try:
+        return cast(_Function, jit(cache=True)(function))
+    except RuntimeError:  # no cache folder is writable, so each process compiles for itself
+        return cast(_Function, jit()(function))
 
 
 def vectorised(function: _Function) -> _Function:
     """Like `compiled`, but sums may be reordered, which lets them use vector instructions."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy"}
-    return cast(_Function, numba.njit(fastmath={"reassoc", "contract"}, **options)(function))
+    return compiled(function, fastmath={"reassoc", "contract"})
 
 
 def _popcount(_context: Any, word: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from genbound import bounds
-from genbound._certificates.preprocessing import agree, prepare
+from genbound._certificates.preprocessing import prepare
 from genbound._certificates.proof import (
     Claim,
     Proof,
@@ -24,6 +24,7 @@ from genbound._estimators.regions import BoundingBox, MinimaxTube
 from genbound._estimators.scheme import CompressionScheme
 from genbound._random import stream
 from genbound._results.comparison import Comparison
+from genbound._retraining.isolation import snapshot, with_seed
 from genbound._retraining.learners import as_learner, flat_steps, with_last_step
 from genbound._retraining.rows import take
 from genbound.bounds._counting import log_subsamples
@@ -66,18 +67,18 @@ def _require_rebuilt(same: bool) -> None:
 def _pick_to_learn(claim: Claim) -> Proof:
     claim.require_error_rate("Pick-to-Learn")
     data = prepare(claim)
-    model = data.last.fit(data.X, data.y)
+    model, scored = data.last, claim.scored(snapshot(data.model), data.rows)
     again, predictions = model._rebuilt(data.X, data.y), model.predict(data.X)
     _require_rebuilt(
         np.array_equal(again.picked, model.picked_rows_)
         and np.array_equal(again.model.predict(data.X), predictions)
     )
-    wrong = np.delete(predictions != np.ravel(data.y), model.pretraining_rows_)
+    wrong = np.delete(scored.losses, model.pretraining_rows_)
     n, delta = len(wrong), claim.delta
     picks, errors = len(model.picked_rows_), len(model.misclassified_rows_)
     risk = bounds.pick_to_learn_risk(k=picks + errors, n=n, delta=delta)
     return Proof(
-        model=data.model,
+        scored=scored,
         risk=risk,
         n=n,
         observed_loss=float(wrong.mean()),
@@ -103,18 +104,19 @@ def _pick_to_learn(claim: Claim) -> Proof:
 
 def _fixed_size(claim: Claim) -> Proof:
     data = prepare(claim)
-    scorer = claim.scorer(data.y)
+    scored = claim.scored(snapshot(data.model), data.rows)
+    scorer, losses = scored.scorer, scored.losses
     assert scorer.range is not None
-    scheme, n, delta = data.last.fit(data.X, data.y), data.n, claim.delta
-    kept = scheme.kept_rows_
-    losses = scorer(scheme, data.X, data.y)[0]
+    scheme, n, delta, kept = data.last, data.n, claim.delta, data.last.kept_rows_
     # Compressing other rows in between exposes a note passed behind the scheme's back.
     others = stream(claim.learner.seed, "probe").permutation(n)[: max(n // 2, 1)]
     with contextlib.suppress(Exception):  # the scheme need not work on fewer rows
         scheme.compress(take(data.X, others), take(data.y, others))
     again = clone(scheme).set_params(compress=lambda X, y: kept, rebuild=scheme.rebuild)
-    for candidate in (again.fit(data.X, data.y), scheme):
-        _require_rebuilt(agree(scorer(candidate, data.X, data.y)[0], losses))
+    with_seed(claim.learner.seed, lambda: again.fit(data.X, data.y))
+    _require_rebuilt(
+        scored.holds_for(with_last_step(data.model, again)) and scored.holds_for(scored.model)
+    )
     rest = np.delete(losses, kept)
     if scorer.is_binary:
         risk = bounds.compression_risk(k=len(kept), errors=int(rest.sum()), n=n, delta=delta)
@@ -123,12 +125,10 @@ def _fixed_size(claim: Claim) -> Proof:
         risk = bounds.compression_kl_risk(k=len(kept), mean_loss=mean, n=n, delta=delta)
     risk = from_unit(risk, scorer.range)
     return Proof(
-        model=data.model,
+        scored=scored,
         risk=risk,
         n=n,
         observed_loss=float(losses.mean()),
-        loss=scorer.name,
-        loss_range=scorer.range,
         inequality="compression bound",
         constants={"k": int(scheme.k), "kept_rows": len(kept)},
         assumptions=[
@@ -154,22 +154,21 @@ def _convex_program(claim: Claim) -> Proof:
             "A tube or box is certified on whether a new row falls outside. Leave out loss."
         )
     data = prepare(claim)
-    region, n, delta = data.last.fit(data.X, data.y), data.n, claim.delta
+    region, n, delta = data.last, data.n, claim.delta
     kept, variables = region.kept_rows_, region._variables
     _require_rebuilt(
         _same_region(region, clone(region).fit(take(data.X, kept), take(data.y, kept)), data.X)
     )
     risk = bounds.convex_program_risk(variables=variables, n=n, delta=delta)
-    outside = float(np.mean(~region.contains(data.X, data.y)))
-    band = {"half_width": region.half_width_} if type(region) is MinimaxTube else {}
+    scored = claim.scored(data.model, data.rows)
+    outside = float(scored.losses.mean())
     return Proof(
-        model=data.model,
+        scored=scored,
         risk=risk,
         n=n,
         observed_loss=outside,
-        loss="outside",
         inequality="convex program bound",
-        constants={"k": variables, "kept_rows": len(kept), **band},
+        constants={"k": variables, "kept_rows": len(kept)},
         assumptions=[
             enforced(
                 f"The region is the one solution of a convex program in {variables} variables."

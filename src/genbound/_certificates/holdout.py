@@ -7,25 +7,35 @@ from genbound._certificates.proof import (
     Claim,
     Proof,
     added,
+    declared,
     enforced,
     from_unit,
     risk_row,
     unit_mean,
 )
+from genbound._retraining.isolation import snapshot
 from genbound._retraining.rows import count_rows
 from genbound.bounds._lemma2 import deviation
 
 
 def by_holdout(claim: Claim) -> Proof:
     total = count_rows(claim.X)
-    held, training = claim.split(
-        min(math.ceil(round(claim.holdout * total, 6)) or 1, total - 1), "holdout"
-    )
-    X, y = claim.rows(held)
-    scorer = claim.scorer(y)
+    if claim.trained is None:
+        held, training = claim.split(
+            min(math.ceil(round(claim.holdout * total, 6)) or 1, total - 1), "holdout"
+        )
+        claim.scorer(claim.rows(held)[1])  # a bad loss is refused before the training
+        model = snapshot(claim.learner.train(claim.X, claim.y, training))
+        premise = enforced(
+            f"The learner, with any preprocessing, saw only the other {len(training):,} rows. "
+            "The split was random and did not look at the labels."
+        )
+    else:
+        (training, held), model = claim.split(0, "holdout"), claim.trained
+        premise = declared("The model was trained on other rows. It is certified as it is.")
+    scored = claim.scored(model, held)
+    scorer, losses = scored.scorer, scored.losses
     assert scorer.range is not None
-    model = claim.learner.train(*claim.rows(training))
-    losses = scorer(model, X, y)[0]
     n, delta, mean = len(held), claim.delta, unit_mean(losses, scorer.range)
     constants: dict[str, float] = {"training_rows": len(training)}
     if scorer.is_binary:
@@ -33,22 +43,17 @@ def by_holdout(claim: Claim) -> Proof:
         name, risk = "exact hold-out", bounds.holdout_risk(errors=errors, n=n, delta=delta)
     else:
         name, risk = "kl hold-out", bounds.holdout_kl_risk(mean_loss=mean, n=n, delta=delta)
-    printed = bounds.gap_from_arc(worst_case_arc=0.5, n=len(training), delta=delta, sharp=False)
+    printed = bounds.gap_from_arc(
+        worst_case_arc=0.5, n=len(training) or n, delta=delta, sharp=False
+    )
     return Proof(
-        model=model,
+        scored=scored,
         risk=from_unit(risk, scorer.range),
         n=n,
         observed_loss=float(losses.mean()),
-        loss=scorer.name,
-        loss_range=scorer.range,
         inequality=name,
         constants=constants,
-        assumptions=[
-            enforced(
-                f"The learner, with any preprocessing, saw only the other {len(training):,} rows. "
-                "The split was random and did not look at the labels."
-            )
-        ],
+        assumptions=[premise],
         comparisons=[
             risk_row("Hold-out", from_unit(risk, scorer.range), "This certificate."),
             risk_row(

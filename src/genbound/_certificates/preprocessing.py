@@ -14,8 +14,9 @@ from sklearn.preprocessing import Binarizer, FunctionTransformer, Normalizer
 
 from genbound._certificates.proof import Claim, enforced
 from genbound._results.certificate import Assumption
+from genbound._retraining.isolation import with_seed
 from genbound._retraining.learners import final_step, flat_steps
-from genbound._retraining.rows import count_rows, take
+from genbound._retraining.rows import copied, count_rows, take
 from genbound._types import Array, Rows
 
 # Exact types whose fit learns nothing from the rows.
@@ -26,44 +27,62 @@ _MOST_PREFIX_ROWS = 1000
 
 @dataclass(frozen=True)
 class Prepared:
-    """The last step, still unfitted, with the rows that count as it will see them."""
+    """A fitted pipeline, with the rows that count as its last step sees them."""
 
     model: Any  # the whole pipeline, which holds `last`
     last: Any
-    X: Rows
-    y: Rows
+    rows: Array  # their positions in the user's data
+    _X: Rows
+    _y: Rows
     assumptions: list[Assumption]
 
     @property
     def n(self) -> int:
-        return count_rows(self.X)
+        return len(self.rows)
+
+    # Each use gets a copy, since a fit or a prediction may overwrite it.
+    @property
+    def X(self) -> Rows:
+        return copied(self._X)
+
+    @property
+    def y(self) -> Rows:
+        return copied(self._y)
 
 
 def prepare(claim: Claim) -> Prepared:
+    return with_seed(claim.learner.seed, lambda: _prepare(claim))
+
+
+def _prepare(claim: Claim) -> Prepared:
     model = clone(claim.learner.template)
     *earlier, last = flat_steps(model)
+    if earlier and claim.learner.is_pairwise:
+        raise ValueError("A pipeline on a precomputed matrix needs method='holdout'.")
     total = count_rows(claim.X)
     learns = any(type(step) not in STATELESS for step in earlier)
     size = min(math.ceil(_PREFIX_SHARE * total), _MOST_PREFIX_ROWS) if learns else 0
     prefix, rest = claim.split(size, "prefix")
-    X, y = claim.rows(rest)
-    if not earlier:
-        return Prepared(model, last, X, y, [])
-    front = Pipeline([(str(number), step) for number, step in enumerate(earlier)])
-    front.fit(*claim.rows(prefix if learns else rest))
-    features = final_step(model, X)[1]
-    few = np.arange(min(3, len(rest) - 1) or 1)
-    if not _same(final_step(model, claim.rows(rest[few])[0])[1], take(features, few)):
-        raise ValueError(
-            "The pipeline transforms a row differently in different company, so the rows are not "
-            "independent. Move what looks across rows into a step's fit."
+    features, y = claim.rows(rest)
+    assumptions = []
+    if earlier:
+        front = Pipeline([(str(number), step) for number, step in enumerate(earlier)])
+        front.fit(*claim.rows(prefix if learns else rest))
+        features = copied(final_step(model, features)[1])
+        few = np.arange(min(3, len(rest) - 1) or 1)
+        if not _same(final_step(model, claim.rows(rest[few])[0])[1], take(features, few)):
+            raise ValueError(
+                "The pipeline transforms a row differently in different company, so the rows are "
+                "not independent. Move what looks across rows into a step's fit."
+            )
+        statement = (
+            f"Preprocessing was fitted on {size:,} other rows, which the bound leaves out."
+            if learns
+            else "Preprocessing learns nothing from the rows."
         )
-    statement = (
-        f"Preprocessing was fitted on {size:,} other rows, which the bound leaves out."
-        if learns
-        else "Preprocessing learns nothing from the rows."
-    )
-    return Prepared(model, last, features, y, [enforced(statement)])
+        assumptions.append(enforced(statement))
+    last.fit(copied(features), copied(y))
+    return Prepared(model, last, rest, features, y, assumptions)
 
 
 def _same(left: Rows, right: Rows) -> bool:

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from genbound._estimators.sgd import ProjectedSGDRegressor
 from genbound._random import stream
 from genbound._results.certificate import Assumption
 from genbound._results.comparison import Comparison
-from genbound._retraining.learners import Learner
-from genbound._retraining.losses import Loss, Scorer
+from genbound._retraining.fits import Fits
+from genbound._retraining.learners import Learner, flat_steps, thawed
+from genbound._retraining.losses import Loss, Scorer, clipped_loss
 from genbound._retraining.rows import count_rows, take
 from genbound._types import Array, Rows
 
@@ -25,6 +27,7 @@ class Claim:
     delta: float
     holdout: float
     vc_dimension: int | None
+    trained: Any = None  # a model to certify as it is
 
     def split(self, count: int, purpose: str) -> tuple[Array, Array]:
         """That many rows and the rest, drawn without a look at them: no stratifying."""
@@ -35,7 +38,11 @@ class Claim:
         return take(self.X, positions), take(self.y, positions)
 
     def scorer(self, y: Rows) -> Scorer:
-        scorer = Scorer(self.loss, self.learner, y)
+        loss, last = self.loss, thawed(flat_steps(thawed(self.learner.template))[-1])
+        clips = type(last) is ProjectedSGDRegressor and last.target_range is not None
+        if clips and loss in (None, "squared", "absolute"):
+            loss = clipped_loss(str(loss or "squared"), last.target_range)
+        scorer = Scorer(loss, self.learner, y, self.y)
         if scorer.range is None:
             raise ValueError(
                 f"The {scorer.name} loss is unbounded, so no sample can bound its mean. Pass "
@@ -44,6 +51,12 @@ class Claim:
             )
         return scorer
 
+    def scored(self, model: Any, positions: Array) -> "Scored":
+        """The whole model's losses on those of the user's rows."""
+        X, y = self.rows(positions)
+        scorer = self.scorer(y)
+        return Scored(model, scorer, X, y, scorer(model, X, y)[0])
+
     def require_error_rate(self, method: str) -> None:
         if self.loss not in (None, "zero_one"):
             raise ValueError(
@@ -51,9 +64,23 @@ class Claim:
             )
 
 
+@dataclass(frozen=True)
+class Scored:
+    """The model to hand back, with its loss on each row that counts."""
+
+    model: Any
+    scorer: Scorer
+    X: Rows
+    y: Rows
+    losses: Array
+
+    def holds_for(self, model: Any) -> bool:
+        return Fits.of(self.scorer(model, self.X, self.y)[0]).matches(Fits.of(self.losses), 1e-8)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Proof:
-    model: Any
+    scored: Scored
     risk: float
     n: int
     observed_loss: float
@@ -61,8 +88,6 @@ class Proof:
     constants: dict[str, float]
     assumptions: list[Assumption]
     comparisons: list[Comparison]
-    loss: str = "zero_one"
-    loss_range: tuple[float, float] = (0.0, 1.0)
     notes: list[str] = field(default_factory=list)
     # The claim whose hold-out stands beside this proof, where that is not the one it was given.
     rival: Claim | None = None

@@ -2,20 +2,18 @@
 
 import dataclasses
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from genbound import bounds
 from genbound._certificates.preprocessing import prepare
-from genbound._certificates.proof import TWO_LABELS, Claim, Proof, added, enforced, risk_row
+from genbound._certificates.proof import TWO_LABELS, Claim, Proof, Scored, added, enforced, risk_row
 from genbound._checks import check_range
 from genbound._estimators.sgd import ProjectedSGDClassifier, ProjectedSGDRegressor
 from genbound._results.certificate import Assumption
 from genbound._results.comparison import Comparison
 from genbound._retraining.learners import flat_steps
-from genbound._retraining.losses import NamedLoss
 from genbound._types import Array, Rows
 
 
@@ -23,14 +21,11 @@ from genbound._types import Array, Rows
 class _CertifiedLoss:
     """A bounded, Lipschitz loss that is at least the one in the statement."""
 
-    name: str
     values: Array
     slope: float  # in the score
     top: float
-    observed: float
     assumptions: list[Assumption]
     notes: list[str]
-    stated: NamedLoss | None = None
 
 
 def by_sgd(claim: Claim) -> Proof:
@@ -49,12 +44,8 @@ def by_sgd(claim: Claim) -> Proof:
             "chosen without looking at the data, and use the squared or absolute loss."
         )
     data = prepare(claim)
-    sgd = data.last.fit(data.X, data.y)
-    loss = (
-        _ramp(sgd, data.X, data.y)
-        if classifies
-        else _clipped(sgd, data.X, data.y, str(claim.loss or "squared"))
-    )
+    sgd, scored = data.last, claim.scored(data.model, data.rows)
+    loss = _ramp(sgd, data.X, data.y) if classifies else _clipped(sgd, scored)
     constants = sgd._constants()
     lipschitz = loss.slope * constants.row_norm
     given: dict[str, Any] = {
@@ -73,12 +64,10 @@ def by_sgd(claim: Claim) -> Proof:
     best = min(gaps, key=lambda name: gaps[name])
     fit = float(loss.values.mean())
     return Proof(
-        model=data.model,
+        scored=scored,
         risk=added(fit, gaps[best]),
         n=data.n,
-        observed_loss=loss.observed,
-        loss=loss.name,
-        loss_range=(0.0, loss.top),
+        observed_loss=float(scored.losses.mean()),
         inequality=f"SGD {best.lower()} bound",
         constants={
             **dataclasses.asdict(constants),
@@ -103,7 +92,6 @@ def by_sgd(claim: Claim) -> Proof:
             *_as_printed(sgd, fit, given),
         ],
         notes=loss.notes,
-        rival=dataclasses.replace(claim, loss=loss.stated),
     )
 
 
@@ -111,11 +99,9 @@ def _ramp(sgd: Any, X: Rows, y: Rows) -> _CertifiedLoss:
     labels = np.ravel(y)
     margins = np.where(labels == sgd.classes_[1], 1, -1) * sgd.decision_function(X)
     return _CertifiedLoss(
-        name="zero_one",
         values=np.clip(1 - margins / sgd.margin, 0, 1),
         slope=1 / sgd.margin,
         top=1.0,
-        observed=float(np.mean(sgd.predict(X) != labels)),
         assumptions=[
             enforced(f"The ramp loss with margin {sgd.margin:g} is never below the 0-1 loss."),
             TWO_LABELS,
@@ -124,28 +110,19 @@ def _ramp(sgd: Any, X: Rows, y: Rows) -> _CertifiedLoss:
     )
 
 
-def _clipped_loss(power: int, low: float, high: float, model: Any, X: Rows, y: Rows) -> Array:
-    return np.asarray(np.abs(model.predict(X) - np.clip(np.ravel(y), low, high)) ** power)
-
-
-def _clipped(sgd: Any, X: Rows, y: Rows, name: str) -> _CertifiedLoss:
+def _clipped(sgd: Any, scored: Scored) -> _CertifiedLoss:
     low, high = check_range("target_range", sgd.target_range)
-    power = 2 if name == "squared" else 1
-    top = (high - low) ** power
-    stated = NamedLoss(partial(_clipped_loss, power, low, high), (0.0, top), name)
-    values = _clipped_loss(power, low, high, sgd, X, y)
+    power = 2 if scored.scorer.name == "squared" else 1
+    top, values, y = (high - low) ** power, scored.losses, scored.y
     outside = int(np.sum((np.ravel(y) < low) | (np.ravel(y) > high)))
     note = f"{outside:,} targets lie outside target_range. The bound speaks of the clipped targets."
     return _CertifiedLoss(
-        name=name,
         values=values,
         # A unit of score moves the prediction by half of the range.
         slope=power * top / 2,
         top=top,
-        observed=float(values.mean()),
         assumptions=[enforced(f"The loss is that of targets clipped to [{low:g}, {high:g}].")],
         notes=[note] if outside else [],
-        stated=stated,
     )
 
 

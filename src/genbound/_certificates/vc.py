@@ -1,5 +1,6 @@
 """Certificates for classifiers from a VC class (Section 4.4)."""
 
+import dataclasses
 from functools import partial
 
 import numpy as np
@@ -17,6 +18,7 @@ from genbound._certificates.proof import (
 )
 from genbound._estimators.classes import is_halfspace
 from genbound._estimators.stump import DecisionStump
+from genbound._retraining.isolation import snapshot
 from genbound._retraining.learners import flat_steps
 from genbound.bounds._counting import growth_gap, log_growth, log_stumps
 from genbound.bounds._lemma2 import massart
@@ -36,7 +38,7 @@ def by_vc(claim: Claim) -> Proof:
             "method='vc' needs a target with two classes. For more, use method='holdout'."
         )
     data = prepare(claim)
-    model, n, delta = data.last.fit(data.X, data.y), data.n, claim.delta
+    model, n, delta = data.last, data.n, claim.delta
     if claim.vc_dimension is None and type(model) is DecisionStump:
         constants = {"features": model.n_features_in_}
         growth = partial(log_stumps, model.n_features_in_)
@@ -49,14 +51,15 @@ def by_vc(claim: Claim) -> Proof:
         else:
             premise = declared(f"On any data, the model lies in one class of VC dimension {size}.")
         constants, growth = {"vc_dimension": size}, partial(log_growth, size)
-    error = float(np.mean(model.predict(data.X) != np.ravel(data.y)))
+    scored = dataclasses.replace(claim, loss="zero_one").scored(snapshot(data.model), data.rows)
+    error = float(scored.losses.mean())
     risk = added(error, growth_gap(growth(n), growth(2 * n), n, delta))
     through_arc = partial(
         bounds.gap_from_arc, worst_case_arc=massart(growth(n), n), n=n, delta=delta
     )
     fast = bounds.counting_risk(log_count=growth(2 * n), training_loss=error, n=n, delta=delta)
     return Proof(
-        model=data.model,
+        scored=scored,
         risk=risk,
         n=n,
         observed_loss=error,

@@ -10,6 +10,7 @@ from docstring_parser import parse
 
 from genbound import bounds
 from genbound._checks import check_number
+from genbound._cli.options import WHOLE
 from genbound._report.numbers import nearest, up
 from genbound._results.base import SCHEMA_VERSION, plain
 
@@ -33,13 +34,13 @@ def _command(name: str) -> Callable[..., None]:
         entry.arg_name: entry.description for document in documents for entry in document.params
     }
     flags = {
-        argument.name: (argument.annotation, argument.default, helps[argument.name])
+        argument.name: (argument.annotation, argument.default, helps.get(argument.name))
         for argument in inspect.signature(function).parameters.values()
     }
     if "ages" in flags:
         flags["ages"] = (list[int], *flags["ages"][1:])
     if "n" in flags:
-        flags["n"] = (int | None, None, helps["n"])
+        flags["n"] = (int | None, None, helps.get("n"))
     solvable = "n" in flags and not name.startswith("asymptotic")
     flags |= {flag: spec for flag, spec in _OWN_FLAGS.items() if solvable or flag == "json"}
 
@@ -53,7 +54,8 @@ def _command(name: str) -> Callable[..., None]:
     def flag(key: str, kind: Any, default: Any, text: str | None) -> inspect.Parameter:
         negative = f"--no-{key}" if default is True else ()
         options = Parameter(help=text, negative=negative, consume_multiple=key == "ages")
-        annotation = Annotated[kind, options]
+        whole = WHOLE if kind in (int, int | None, list[int]) else Parameter()
+        annotation = Annotated[kind, whole, options]
         return inspect.Parameter(
             key, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
         )

@@ -2,12 +2,11 @@
 
 import dataclasses
 import pickle
-from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import genbound
-from genbound._cli.options import Model, Output, Reading
+from genbound._cli.options import Model, Output, Reading, Whole, WholeOrNone
 from genbound._files import write_whole
 
 _PRESET_FOR = {"sgd": "sgd", "vc": "stump", "compression": "svm"}
@@ -20,10 +19,10 @@ def certify(
     target: str | None = None,
     method: Literal["auto", "holdout", "sgd", "compression", "vc"] = "auto",
     delta: float = 0.05,
-    seed: int = 0,
+    seed: Whole = 0,
     holdout: float = 0.35,
     loss_cap: float | None = None,
-    vc_dimension: int | None = None,
+    vc_dimension: WholeOrNone = None,
     trained_elsewhere: bool = False,
     save: Path | None = None,
     model: Model = Model(),
@@ -59,6 +58,7 @@ def certify(
     from genbound._cli.models import build_learner
     from genbound._cli.output import check_outputs, learner_output_to_stderr, show
     from genbound._results.certificate import Assumption
+    from genbound._retraining.losses import capped_loss
 
     check_outputs(data, output, save)
     if loss_cap is not None:
@@ -73,7 +73,7 @@ def certify(
             dataset.X,
             dataset.y,
             method=method,
-            loss=model.loss if loss_cap is None else _capped(model.loss, loss_cap),
+            loss=model.loss if loss_cap is None else capped_loss(model.loss, loss_cap),
             delta=delta,
             random_state=seed,
             holdout=holdout,
@@ -89,19 +89,3 @@ def certify(
     if save is not None:
         write_whole(save, pickle.dumps(result.model))
     show(result, output)
-
-
-def _capped(name: str | None, cap: float) -> Any:
-    from genbound._checks import check_number
-    from genbound._retraining.losses import NamedLoss
-
-    if name not in ("squared", "absolute"):
-        raise ValueError("--loss-cap applies to the squared and absolute losses only.")
-    ends = 0.0, check_number("--loss-cap", cap, positive=True)
-    return NamedLoss(
-        partial(_capped_loss, 2 if name == "squared" else 1, cap), ends, f"capped {name}"
-    )
-
-
-def _capped_loss(power: int, cap: float, model: Any, X: Any, y: Any) -> Any:
-    return (abs(model.predict(X) - y.to_numpy(dtype=float)) ** power).clip(max=cap)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import genbound
-from genbound._cli.options import Model, Output, Reading
+from genbound._cli.options import Model, Output, Reading, Whole, WholeOrNone
 from genbound._extras import require_extra
 from genbound._files import write_whole
 
@@ -20,18 +20,18 @@ def measure(
     /,
     *,
     target: str | None = None,
-    n: int | None = None,
-    max_fits: int = 2000,
+    n: WholeOrNone = None,
+    max_fits: Whole = 2000,
     delta: float = 0.05,
-    seed: int = 0,
-    n_jobs: int | None = None,
+    seed: Whole = 0,
+    n_jobs: WholeOrNone = None,
     store: Path | None = None,
     scheduler: str | None = None,
     stability: bool = False,
     memorized: Path | None = None,
     prepare_once: bool = False,
     black_box: bool = False,
-    vc_dimension: int | None = None,
+    vc_dimension: WholeOrNone = None,
     model: Model = Model(),
     reading: Reading = Reading(),
     output: Output = Output(),

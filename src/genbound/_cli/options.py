@@ -1,12 +1,34 @@
 """Groups of flags that several commands share."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, get_origin
 
-from cyclopts import Parameter
+from cyclopts import Parameter, Token
 
 Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
+
+
+def _whole_numbers(kind: Any, tokens: Sequence[Token]) -> int | list[int]:
+    """cyclopts would round 0.05 to 0."""
+    numbers = []
+    for token in tokens:
+        try:
+            number = float(token.value)
+        except ValueError:
+            number = math.nan
+        if not number.is_integer():
+            raise ValueError("It must be a whole number.")
+        numbers.append(int(Decimal(token.value)))
+    return numbers if get_origin(kind) is list else numbers[0]
+
+
+WHOLE = Parameter(converter=_whole_numbers)
+Whole = Annotated[int, WHOLE]
+WholeOrNone = Annotated[int | None, WHOLE]
 
 
 @Parameter(name="*", group="Reading the file")

@@ -39,6 +39,12 @@ class Witnesses:
             self._pool.append(losses)
         return scores
 
+    def lower_without_range(self, delta: float, seed: int) -> float:
+        """A lower confidence bound that needs no range: a pair's maxima are never negative."""
+        if self._pool:
+            return rademacher(np.vstack(self._pool), delta=2 * delta, random_state=seed).lower
+        return least_plausible_mean(np.maximum(pair_means(self.values), 0), delta)
+
     def lower_bound(self, row_ranges: Array | None, delta: float, seed: int) -> Interval:
         """No witness exceeds the true maximum, so a bound on the mean of maxima carries over.
 

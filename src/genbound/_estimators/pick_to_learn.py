@@ -97,7 +97,7 @@ class PickToLearn(ClassifierMixin, BaseEstimator):
             training = np.r_[self.pretraining_rows_, picked]
             if len(training):
                 try:
-                    model, refusal = _trained(learner, take(X, training), y[training]), None
+                    model, refusal = _trained(learner, X, y, training), None
                 except ValueError as error:
                     refusal = error
             stuck = refusal is not None and isinstance(model, ConstantClassifier)
@@ -136,9 +136,9 @@ def _indexable(X: Rows) -> Rows:
     return X if hasattr(X, "__getitem__") or hasattr(X, "tocsr") else np.asarray(X)
 
 
-def _trained(learner: Learner, X: Rows, y: Array) -> Any:
-    model = learner.train(X, y)
-    model.predict(take(X, np.arange(1)))  # k-NN objects to too few rows only now
+def _trained(learner: Learner, X: Rows, y: Array, rows: Array) -> Any:
+    model = learner.train(X, y, rows)
+    model.predict(take(X, rows[:1]))  # k-NN objects to too few rows only now
     return model
 
 

@@ -9,7 +9,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from genbound._estimators.dense import DenseEstimator
-from genbound._retraining.learners import final_step
+from genbound._retraining.learners import final_step, thawed
 from genbound._retraining.losses import NamedLoss
 from genbound._types import Array, Rows
 
@@ -23,7 +23,7 @@ _ILL_POSED = (
 
 
 def _falls_outside(model: Any, X: Rows, y: Rows) -> Array:
-    region, X = final_step(model, X)
+    region, X = final_step(thawed(model), X)
     return np.asarray(~region.contains(X, y))
 
 
@@ -52,13 +52,24 @@ class BoundingBox(DenseEstimator):
     def contains(self, X: Rows, y: Rows = None) -> Array:
         check_is_fitted(self)
         X = self._validated(X, reset=False)
-        # An earlier step may round a row on the edge differently when it comes alone.
-        margin = _MARGIN * (self.high_ - self.low_) + 1e-14 * np.maximum(-self.low_, self.high_)
+        margin = self._margins
         return np.asarray(((self.low_ - margin <= X) & (self.high_ + margin >= X)).all(axis=1))
 
     def predict(self, X: Rows) -> Array:
         """1 inside the box and −1 outside, as scikit-learn's outlier detectors have it."""
         return np.where(self.contains(X), 1, -1)
+
+    @property
+    def _widths(self) -> dict[str, float]:
+        sides = self.high_ - self.low_ + 2 * self._margins
+        return {"narrowest_side": float(sides.min()), "widest_side": float(sides.max())}
+
+    @property
+    def _margins(self) -> Array:
+        """An earlier step may round a row on the edge differently when it comes alone."""
+        return np.asarray(
+            _MARGIN * (self.high_ - self.low_) + 1e-14 * np.maximum(-self.low_, self.high_)
+        )
 
     @property
     def _variables(self) -> int:
@@ -104,6 +115,10 @@ class MinimaxTube(RegressorMixin, DenseEstimator):
 
     def _centre(self, X: Array) -> Array:
         return np.asarray(X @ self.coef_ + self.intercept_)
+
+    @property
+    def _widths(self) -> dict[str, float]:
+        return {"half_width": self.half_width_}
 
     @property
     def _variables(self) -> int:

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from genbound._checks import check_count
+from genbound._retraining.isolation import with_seed
 from genbound._retraining.rows import check_data, take
 from genbound._types import Array, Rows
 
@@ -54,11 +55,16 @@ class CompressionScheme(BaseEstimator):
                 "holds on every sample: raise k, or use PickToLearn."
             )
         self.kept_rows_ = kept
-        self.model_ = self.rebuild(_renumbered(take(X, kept)), _renumbered(take(y, kept)))
+        # Seeded afresh, or the numbers that `compress` drew would tell `rebuild` about other rows.
+        self.model_ = with_seed(
+            0, lambda: self.rebuild(_renumbered(take(X, kept)), _renumbered(take(y, kept)))
+        )
         return self
 
     def predict(self, X: Rows) -> Array:
         check_is_fitted(self)
+        if not hasattr(self.model_, "predict"):
+            raise ValueError(f"rebuild must return a model with predict, not {self.model_!r:.80}.")
         return np.asarray(self.model_.predict(X))
 
 

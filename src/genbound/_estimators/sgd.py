@@ -9,7 +9,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from genbound._checks import check_count, check_number, check_range
+from genbound._checks import check_count, check_flag, check_number, check_range
 from genbound._estimators.binary import BinaryClassifier
 from genbound._estimators.dense import DenseEstimator
 from genbound._types import Array, Rows
@@ -47,7 +47,7 @@ class _ProjectedSGD(DenseEstimator):
     @property
     def _bias(self) -> float:
         scaling = check_number("intercept_scaling", self.intercept_scaling, positive=True)
-        return scaling if self.fit_intercept else 0.0
+        return scaling if check_flag("fit_intercept", self.fit_intercept) else 0.0
 
     @property
     def _knee(self) -> float:

@@ -9,9 +9,12 @@ import scipy.sparse
 from genbound._results.interval import Interval
 from genbound._retraining.fits import Fits
 from genbound._retraining.losses import check_losses
+from genbound._retraining.rows import take
 from genbound._types import Array, Rows
 
 _MOST_DENSE_CELLS = 2**26
+# Up to this n, real fits are cheap and a table may be complete.
+SMALL = 32
 
 
 class Family:
@@ -39,6 +42,8 @@ class Family:
     _models_at_once = 0
     # What the bracket takes for granted, for the result's notes.
     _caveat = ""
+    # Whether its fits differ from real ones by more than rounding.
+    _approximates = False
 
     def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
         self.estimator, self.X, self.y, self.loss = estimator, X, y, loss
@@ -65,8 +70,8 @@ class Family:
         return None
 
     def _fit(self, masks: Array) -> tuple[Fits, Array] | None:
-        """The fits, and which of them are in doubt and need the real estimator."""
-        table = self.loss_table(masks)
+        """The fits, and which masks, or which of their rows, are in doubt and need a real fit."""
+        table = self.loss_table(masks.copy())
         if table is None:
             return None
         table = check_losses(np.array(table, dtype=float), self.loss.range)
@@ -80,11 +85,12 @@ class Family:
         """Each mask's trained model, or None where the real estimator is needed."""
         raise NotImplementedError
 
-    def _agrees(self, fast: Fits, real: Fits, model: Any) -> bool:
-        """Whether the real estimator did on one mask what the fast path did."""
-        return np.allclose(
-            fast.losses, real.losses, rtol=1e-5, atol=1e-6 * np.abs(real.losses).mean()
-        )
+    def _same_model(self, fast: Any, real: Any) -> bool:
+        raise NotImplementedError
+
+    def _agrees(self, fast: Fits, real: Fits, sure: Array, model: Any) -> bool:
+        """Whether the real estimator did on one mask what the fast path is sure of."""
+        return fast.matches(real, where=sure)
 
     def _row_ranges(self) -> Array | None:
         """For each row of S₊, the length of an interval that holds its loss under every mask."""
@@ -114,3 +120,9 @@ def dense_features(X: Rows) -> Array:
 def require_two_classes(loss: Any) -> None:
     require(loss.classes is not None, f"its fast path does not cover the {loss.name} loss")
     require(len(loss.classes) == 2, "its fast path needs exactly two classes")
+
+
+def is_single_precision(X: Rows) -> bool:
+    """Whether scikit-learn computes on these rows in float32."""
+    first = X.tocsr()[:1] if scipy.sparse.issparse(X) else np.asarray(take(X, np.arange(1)))
+    return bool(first.dtype.kind == "f" and first.dtype.itemsize < 8)

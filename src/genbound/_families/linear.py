@@ -27,6 +27,8 @@ class PenalisedLinear(Family):
     _design: Array
     _penalty: float
     _intercept: bool
+    # The norm of the gradient at which the real solver may stop.
+    _gradient_left = 0.0
 
     def _solve(self, masks: Array) -> tuple[Array, Array]:
         """Each mask's θ, and whether it is in doubt."""
@@ -132,7 +134,7 @@ class PenalisedLinear(Family):
         halves = (gradients[n:] - gradients[:n]) / 2
         # θ₀ is found numerically, and what is left of its gradient moves the ball a little.
         left_over = np.linalg.norm(gradients.sum(axis=0) / 2 + scale * self._ridge * self._centre())
-        radius = largest_signed_sum(halves) + 2 * float(left_over)
+        radius = largest_signed_sum(halves) + 2 * (float(left_over) + self._gradient_left)
         lengths = np.linalg.norm(rows, axis=1)
         reach = (_absolute_sums(rows, halves, radius * lengths) + radius * lengths) / (
             2 * convexity

@@ -11,7 +11,13 @@ from scipy.special import expit
 from genbound import bounds
 from genbound._complexity.gap import trained_on
 from genbound._families.classical import halfspace_complexity
-from genbound._families.family import dense_features, require, require_two_classes
+from genbound._families.family import (
+    SMALL,
+    dense_features,
+    is_single_precision,
+    require,
+    require_two_classes,
+)
 from genbound._families.linear import PenalisedLinear, outer_products
 from genbound._results.interval import Interval
 from genbound._retraining.fits import Fits
@@ -47,6 +53,9 @@ class Logistic(PenalisedLinear):
         self._design = np.c_[features, np.ones(len(features))] if self._intercept else features
         self._labels = 2.0 * loss.codes - 1
         require(self._is_small, "there are too many features")
+        self._approximates = estimator.tol > 1e-8 or is_single_precision(X)
+        # The solver stops when no entry of the mean objective's gradient is above tol.
+        self._gradient_left = estimator.tol * self.n * math.sqrt(self._design.shape[1])
 
     def _derivatives(self, scores: Array) -> tuple[Array, Array]:
         wrong = expit(-self._labels * scores)
@@ -120,14 +129,13 @@ class Logistic(PenalisedLinear):
         theta, doubtful = self._solve(masks)
         scores = theta @ self._design.T
         if self.loss.name == "zero_one":
-            # Where every mask can be trained, ARC is called exact, so close calls get a real fit.
-            doubtful |= np.abs(scores).min(axis=1) < (0.02 if self.n <= 32 else 1e-9)
+            doubtful = doubtful[:, None] | (np.abs(scores) < (0.02 if self.n <= SMALL else 1e-9))
         errors, predictions = self.loss.of_classes((scores > 0).view(np.int8))
         losses = errors if self.loss.name == "zero_one" else self._of_margins(self._labels * scores)
         parameters = theta if self._intercept else np.c_[theta, np.zeros(len(theta))]
         return Fits.of(losses, predictions, parameters), doubtful
 
-    def _agrees(self, fast: Fits, real: Fits, model: Any) -> bool:
+    def _agrees(self, fast: Fits, real: Fits, sure: Array, model: Any) -> bool:
         assert fast.parameters is not None
         width = self._design.shape[1]
         ours = self._design @ fast.parameters[0, :width]
@@ -135,6 +143,7 @@ class Logistic(PenalisedLinear):
         converged = model.n_iter_.max() < model.max_iter
         # Where all scores are small, a small error can turn every label.
         near = np.abs(ours - theirs).max() <= 0.25 * ours.std() + 1e-6 * np.abs(ours).max()
+        near &= self._approximates or fast.matches(real, 1e-4, sure)
         return bool(converged and near and np.abs(expit(ours) - expit(theirs)).max() <= _AGREEMENT)
 
     def _of_margins(self, margins: Array) -> Array:

@@ -6,9 +6,10 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import scipy.sparse
 
 from genbound._arrays import distinct_rows
-from genbound._families.family import Family, dense_features, require
+from genbound._families.family import Family, dense_features, is_single_precision, require
 from genbound._results.interval import Interval, exact
 from genbound._retraining.fits import Fits
 from genbound._types import Array, Rows
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 # Squared distances this close, beside the squared norms, may be ordered either way.
 _TIE = 1e-12
+_SINGLE_TIE = 8 * float(np.finfo(np.float32).eps)
 _BLOCK_CELLS = 2**17
 _LARGEST_SOLVED_K = 15
 _GOAL_CELLS = 2**19
@@ -45,7 +47,11 @@ class Neighbours(Family):
         self._k, self._labels = int(k), loss.codes.astype(np.int64)
         self._features = dense_features(X)
         self._norms = np.einsum("ij,ij->i", self._features, self._features)
-        require(self._norms.max() < 1e300, "the features are too large")
+        # scikit-learn rounds float32 distances and, for sparse rows, the products in them too.
+        single = is_single_precision(X)
+        self._distance_tie = _SINGLE_TIE / 4 if single else 0.0
+        self._norm_tie = _SINGLE_TIE if single and scipy.sparse.issparse(X) else _TIE
+        require(self._norms.max() < (1e36 if single else 1e300), "the features are too large")
         # Enough for all but one in a million random masks; the rest get longer lists.
         self._short = self._nearest(
             np.arange(2 * self.n), 2 * self._k + 14 + int(6 * math.sqrt(self._k))
@@ -67,7 +73,9 @@ class Neighbours(Family):
                 lists[block] = np.argsort(table + self._norms, axis=1)[:, :width]
                 values[block] = np.take_along_axis(table + self._norms, lists[block], axis=1)
         # A row at squared distance s from x has a squared norm of at most 2(‖x‖² + s).
-        slack = _TIE * (4 * self._norms[rows, None] + np.abs(values))
+        slack = self._norm_tie * (4 * self._norms[rows, None] + np.abs(values))
+        if self._distance_tie:
+            slack += self._distance_tie * np.abs(self._norms[rows, None] + values) + 1e-44
         groups = np.cumsum(np.diff(values, axis=1, prepend=-np.inf) > slack, axis=1)
         whole = (groups < groups[:, -1:]).sum(axis=1)
         return lists, groups, whole if width < 2 * self.n else np.full(len(rows), width)
@@ -80,14 +88,13 @@ class Neighbours(Family):
         while len(rows := np.flatnonzero(predictions.min(axis=1) < 0)):
             width *= 4
             for part in np.array_split(rows, len(rows) * min(width, 2 * self.n) // 2**22 + 1):
-                predictions[part], tied = self._vote(*self._nearest(part, width), used)
-                doubtful |= tied
-        return Fits.of(*self.loss.of_classes(predictions.T)), doubtful
+                predictions[part], doubtful[part] = self._vote(*self._nearest(part, width), used)
+        return Fits.of(*self.loss.of_classes(predictions.T)), doubtful.T
 
     def _vote(
         self, lists: Array, groups: Array, lengths: Array, used: Array
     ) -> tuple[Array, Array]:
-        """Predictions (rows, masks), and the masks in which a tie between labels could matter."""
+        """Predictions (rows, masks), and those that a tie between labels could change."""
         from genbound._families.neighbour_kernels import vote
 
         classes, lanes = len(self.loss.classes), used.shape[1]
@@ -100,8 +107,9 @@ class Neighbours(Family):
 
         labels = self._labels[lists]
         mixed = ((np.diff(groups, axis=1) == 0) & (np.diff(labels, axis=1) != 0)).any(axis=1)
+        doubtful = np.zeros((len(lists), lanes), bool)
         if not mixed.any():
-            return run(lists, lengths), np.zeros(lanes, bool)
+            return run(lists, lengths), doubtful
         # If low labels first and high labels first agree, so does every order between them.
         low, high = (
             run(
@@ -113,7 +121,8 @@ class Neighbours(Family):
             )
             for sign in (1, -1)
         )
-        return run(lists, lengths), (low != high).any(axis=0)
+        doubtful[mixed] = low != high
+        return run(lists, lengths), doubtful
 
     @cached_property
     def _goals(self) -> "Goals | None":

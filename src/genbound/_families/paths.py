@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -15,7 +16,7 @@ from genbound._estimators.scheme import CompressionScheme
 from genbound._estimators.sgd import ProjectedSGDClassifier, ProjectedSGDRegressor
 from genbound._estimators.stump import DecisionStump
 from genbound._families.counting import Compression, DeclaredClass, Halfspaces
-from genbound._families.family import Family
+from genbound._families.family import SMALL, Family, require
 from genbound._families.logistic import Logistic
 from genbound._families.neighbours import Neighbours
 from genbound._families.ridge import RidgeRegression
@@ -24,10 +25,14 @@ from genbound._families.stumps import Stumps
 from genbound._random import coin_flips, stream
 from genbound._retraining.fits import Fits, Problem, Trainer, concatenate
 from genbound._retraining.learners import flat_steps
+from genbound._retraining.losses import Scorer
 from genbound._retraining.parameters import linear_parameters
-from genbound._types import Array
+from genbound._retraining.rows import copied
+from genbound._types import Array, Rows
 
-_TRIALS = 2
+_TRIALS, _FEW_TRIALS = 8, 2
+_UNCHECKED = "every trial mask was in doubt, so its fast path could not be checked"
+_DISAGREE = "its own fits disagree with the fast path"
 _BATCH_CELLS = 2**22
 # By the exact type of a pipeline's last step. The first family that accepts is taken.
 _FAMILIES: dict[type, list[type[Family]]] = {
@@ -64,25 +69,31 @@ class Path:
 
 
 def choose_path(problem: Problem, fast: bool, vc_dimension: int | None = None) -> Path:
-    given = problem.sample.X, problem.sample.y, problem.scorer
+    def given() -> tuple[Rows, Rows, Scorer]:
+        return copied(problem.sample.X), copied(problem.sample.y), problem.scorer
+
+    if vc_dimension is not None:
+        return Path(problem, DeclaredClass(problem.learner.template, *given(), vc_dimension))
     if not fast:
         return Path(problem, reason="the fast paths are turned off")
-    if vc_dimension is not None:
-        return Path(problem, DeclaredClass(problem.learner.template, *given, vc_dimension))
     *earlier, last = flat_steps(problem.learner.template)
     kind, reasons = type(last).__name__, []
     for candidate in _FAMILIES.get(type(last), []):
         if earlier and candidate not in _SEE_PIPELINES:
             reasons.append(f"the steps before {kind} learn from each training set")
             continue
+        family = None
         try:
-            family = candidate(problem.learner.template if earlier else last, *given)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # the fits that count will show them
+                family = candidate(clone(problem.learner.template if earlier else last), *given())
+                return Path(_checked_trainer(problem, family), family)
         except NotImplementedError as reason:
             reasons.append(f"{kind} is known, but {reason}")
-        else:
-            if family._models_at_once:
-                return Path(_ManyModels(problem, family), family)
-            return _after_trials(problem, family)
+        except Exception as error:  # if the learner is at fault, a real fit will say so
+            reasons.append(f"the fast path for {kind} failed with {error!r:.200}")
+        if family is not None:
+            return Path(problem, reason=reasons[-1])
     return Path(problem, reason=reasons[0] if reasons else _why_unknown(problem, last))
 
 
@@ -94,26 +105,34 @@ def _why_unknown(problem: Problem, last: Any) -> str:
     return f"no family is known for {type(last).__name__}"
 
 
-def _after_trials(problem: Problem, family: Family) -> Path:
+def _checked_trainer(problem: Problem, family: Family) -> Trainer:
+    """Raises NotImplementedError unless real fits, trained and scored, bear the family out."""
     masks = coin_flips(stream(problem.learner.seed, "trials"), 16, problem.sample.n)
-    try:
-        outcome = family._fit(masks)
-    except np.linalg.LinAlgError:
-        return Path(problem, reason="the features are too nearly dependent for its fast path")
+    masks = masks[~problem.holds_one_class(masks)]
+    if family._models_at_once:
+        require(len(masks), _UNCHECKED)
+        models = family._models(masks[:2])
+        trial = next((number for number, model in enumerate(models) if model is not None), None)
+        require(trial is not None, _UNCHECKED)
+        require(family._same_model(models[trial or 0], problem.train(masks[trial or 0])), _DISAGREE)
+        return _ManyModels(problem, family)
+    outcome = family._fit(masks if len(masks) else np.zeros((1, family.n), bool))
     if outcome is None:
-        return Path(problem, family)
+        return problem
     fits, doubtful = outcome
-    usable = np.flatnonzero(~doubtful & ~problem.holds_one_class(masks))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the general path will show them
-        # One real fit in any case, so that bad settings raise the estimator's own error.
-        for trial in usable[:_TRIALS] if len(usable) else [0]:
+    sure = np.broadcast_to(~doubtful.reshape(len(doubtful), -1), fits.losses.shape)[: len(masks)]
+    require(sure.any(), _UNCHECKED)
+    is_ours = type(family).__module__.startswith("genbound.")
+    count = _FEW_TRIALS if is_ours and family.n > SMALL else _TRIALS
+    for trial in np.argsort(-sure.sum(axis=1), kind="stable")[:count]:
+        if sure[trial].any():
             model = problem.train(masks[trial])
-            if len(usable) and not family._agrees(fits.take([trial]), problem.score(model), model):
-                reason = "its own fits disagree with the fast path, as an unconverged solver's do"
-                return Path(problem, reason=reason)
+            fast, real = fits.take([trial]), problem.score(model)
+            require(family._agrees(fast, real, sure[trial], model), _DISAGREE)
     needs_models = problem.parameters not in (None, linear_parameters)
-    return Path(problem if needs_models else _Batched(problem, family), family)
+    # A small table may be called exact, so what only comes near real fits gives way to them.
+    is_near = family._approximates and family.n <= SMALL
+    return problem if needs_models or is_near else _Batched(problem, family)
 
 
 @dataclass(frozen=True)
@@ -122,6 +141,7 @@ class _Batched:
 
     problem: Problem
     family: Family
+    revision = 1
 
     @property
     def batch_size(self) -> int:
@@ -133,7 +153,9 @@ class _Batched:
         fits, doubtful = outcome
         if self.problem.parameters is None:
             fits = dataclasses.replace(fits, parameters=None)
-        doubtful = doubtful | self.problem.holds_one_class(masks)
+        doubtful = doubtful.reshape(len(masks), -1).any(axis=1) | self.problem.holds_one_class(
+            masks
+        )
         if not doubtful.any():
             return fits
         both = concatenate(
@@ -146,6 +168,7 @@ class _Batched:
 class _ManyModels:
     problem: Problem
     family: Family
+    revision = 0
 
     @property
     def batch_size(self) -> int:

@@ -6,9 +6,10 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 from sklearn.preprocessing import StandardScaler
 
-from genbound._families.family import dense_features, require
+from genbound._families.family import dense_features, is_single_precision, require
 from genbound._families.linear import PenalisedLinear, largest_signed_sum, outer_products
 from genbound._retraining.fits import Fits
 from genbound._retraining.learners import flat_steps
@@ -39,6 +40,11 @@ class RidgeRegression(PenalisedLinear):
             f"its fast path does not cover the {loss.name} loss",
         )
         require(loss.targets.shape[1] == 1, "its fast path needs a single target")
+        is_direct = ridge.solver in ("cholesky", "svd") or (
+            ridge.solver == "auto" and not scipy.sparse.issparse(X)
+        )
+        require(is_direct or ridge.tol <= 1e-8, "its solver stops short of the exact minimiser")
+        self._approximates = is_single_precision(X)
         self._scaled = bool(earlier and earlier[0].with_std)
         self._penalty, self._intercept = float(ridge.alpha), bool(ridge.fit_intercept)
         features, targets = dense_features(X), loss.targets[:, 0]
@@ -102,10 +108,8 @@ class RidgeRegression(PenalisedLinear):
         parameters = theta if self._intercept else np.c_[theta, np.zeros(len(theta))]
         return Fits.of(losses, parameters=parameters), doubtful | ~np.isfinite(losses.sum(axis=1))
 
-    def _agrees(self, fast: Fits, real: Fits, model: Any) -> bool:
-        # On float32 data scikit-learn itself works in single precision.
-        single = np.any(getattr(self.X, "dtypes", getattr(self.X, "dtype", None)) == np.float32)
-        tolerance = 1e-3 if single else 1e-6
+    def _agrees(self, fast: Fits, real: Fits, sure: Array, model: Any) -> bool:
+        tolerance = 1e-3 if self._approximates else 1e-6
         return np.allclose(fast.losses, real.losses, tolerance, tolerance * real.losses.mean())
 
     def _derivatives(self, scores: Array) -> tuple[Array, Array]:

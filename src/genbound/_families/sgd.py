@@ -19,6 +19,8 @@ from genbound._types import Array, Rows
 _LANES = 256
 # Steps that can move the output by less than this share of the radius are left out.
 _FORGOTTEN = 1e-10
+# A score within this share of its largest possible value may have either sign in a real fit.
+_NEAR_ZERO = 1e-9
 _MOST_CELLS = 2**21
 
 
@@ -84,18 +86,20 @@ class ProjectedSGD(Family):
 
     def _fit(self, masks: Array) -> tuple[Fits, Array]:
         theta, low, high = self._solve(masks)
-        certain = np.zeros(len(masks), bool)
         if self._classifies:
-            blocks = [
-                theta[start : start + _LANES] @ self._design.T > 0
-                for start in range(0, len(theta), _LANES)
-            ]
-            return Fits.of(*self.loss.of_classes(np.vstack(blocks).view(np.int8))), certain
+            slack = _NEAR_ZERO * self._constants.radius * np.linalg.norm(self._design, axis=1)
+            above, doubtful = np.empty((2, len(masks), 2 * self.n), bool)
+            for start in range(0, len(theta), _LANES):
+                lanes = slice(start, start + _LANES)
+                scores = theta[lanes] @ self._design.T
+                np.greater(scores, 0, out=above[lanes])
+                np.less(np.abs(scores, out=scores), slack, out=doubtful[lanes])
+            return Fits.of(*self.loss.of_classes(above.view(np.int8))), doubtful
         predictions = from_unit(theta @ self._design.T, (low[:, None], high[:, None]))
         theta[:, -1] *= self.estimator._bias
         return Fits.of(
             self.loss.of_residuals(predictions - self._targets), parameters=theta
-        ), certain
+        ), np.zeros(len(masks), bool)
 
     def _loss_between(self, least: Array, most: Array) -> tuple[Array, Array]:
         """The least and greatest loss on S₊ when each score lies between two values."""

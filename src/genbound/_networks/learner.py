@@ -1,7 +1,7 @@
 """A PyTorch module and its training, as a scikit-learn estimator."""
 
-import copy
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -18,13 +18,17 @@ from genbound._networks.training import (
     as_inputs,
     batches,
     checked_device,
+    copy_of,
     default_loss,
     reproducibly,
+    stays_in_unit_range,
+    step,
 )
 from genbound._retraining.rows import check_data, count_rows, take, with_targets
 from genbound._types import Array, Rows
 
 _SCORED_AT_ONCE = 1024
+_ONE_TARGET_PER_OUTPUT = (torch.nn.BCELoss, torch.nn.BCEWithLogitsLoss, torch.nn.MSELoss)
 
 
 class TorchLearner(BaseEstimator):
@@ -35,7 +39,8 @@ class TorchLearner(BaseEstimator):
     Parameters
     ----------
     build
-        `build()` gives a new module. A classifier's has one output per class, or a single logit.
+        `build()` gives a new module. A classifier's has one output per class, or a single one for
+        the second class. They may be logits, probabilities or their logarithms.
     optimizer
         `optimizer(parameters)` gives the optimiser; by default Adam.
     loss
@@ -62,6 +67,8 @@ class TorchLearner(BaseEstimator):
         The label of each output. Whole numbers below the number of outputs stand for themselves;
         other labels take the outputs in sorted order.
     """
+
+    _gives_probabilities = False
 
     def __init__(
         self,
@@ -101,9 +108,7 @@ class TorchLearner(BaseEstimator):
             else:
                 inputs, optimizer = as_inputs(X, module), self._optimizer(module.parameters())
                 for batch in self._batches(n, seed):
-                    optimizer.zero_grad()
-                    self._loss(module(inputs[batch]), targets[batch]).backward()
-                    optimizer.step()
+                    step(optimizer, partial(self._batch_loss, module, inputs, targets, batch))
         return self._trained_as(module, classes)
 
     def predict(self, X: Rows) -> Array:
@@ -129,22 +134,38 @@ class TorchLearner(BaseEstimator):
         device = checked_device(self.device)
         with reproducibly(seed, device):
             # A copy, in case `build` hands out the same module every time.
-            return copy.deepcopy(self.build()).to(device).train()
+            return copy_of(self.build()).to(device).train()
 
     def _encoded(
         self, module: torch.nn.Module, X: Rows, y: Rows
     ) -> tuple[Array | None, torch.Tensor]:
-        """The label of each output, and the targets as the training loss takes them."""
+        """The label of each output, and the targets as the training loss takes them.
+
+        It also finds out what the outputs mean.
+        """
         weight = next(module.parameters())
         if self.task == "regression":
             return None, torch.tensor(np.asarray(y, dtype=float)).to(weight.device, weight.dtype)
-        with torch.no_grad():
-            outputs = max(
-                copy.deepcopy(module).eval()(as_inputs(take(X, np.arange(1)), module)).numel(), 2
+        with torch.no_grad(), reproducibly(0, weight.device):
+            probe, row = copy_of(module).eval(), as_inputs(take(X, np.arange(1)), module)
+            output = probe(row)
+            self._gives_probabilities = self._aims_at_zero_and_one(output) or stays_in_unit_range(
+                probe, row
             )
+        outputs = max(output.numel(), 2)
         labels = np.ravel(y)
         classes = self._classes(labels, outputs)
         return classes, torch.tensor(np.searchsorted(classes, labels), device=weight.device)
+
+    def _aims_at_zero_and_one(self, output: torch.Tensor) -> bool:
+        """To such a loss a single output of 1/4 means the first class; as a logit it would not."""
+        if self.loss is None or output.numel() > 1:
+            return False
+        quarter, first = torch.full_like(output, 0.25), torch.zeros(1, device=output.device).long()
+        try:
+            return bool(self._loss(quarter, first) < self._loss(quarter, first + 1))
+        except (RuntimeError, ValueError, IndexError):  # it needs a whole batch
+            return False
 
     @staticmethod
     def _classes(labels: Array, outputs: int) -> Array:
@@ -163,10 +184,16 @@ class TorchLearner(BaseEstimator):
 
     def _loss(self, outputs: torch.Tensor, targets: torch.Tensor) -> Any:
         if self.loss is None:
-            return default_loss(outputs, targets)
+            return default_loss(outputs, targets, self._gives_probabilities)
         if outputs.numel() == targets.numel():  # one number per row must not broadcast to a square
             targets = targets.reshape(outputs.shape).to(outputs.dtype)
+        elif isinstance(self.loss, _ONE_TARGET_PER_OUTPUT) and not targets.is_floating_point():
+            classes = torch.arange(outputs.shape[1], device=outputs.device)
+            targets = (targets[:, None] == classes).to(outputs.dtype)
         return self.loss(outputs, targets)
+
+    def _batch_loss(self, module: Any, inputs: Any, targets: Any, batch: torch.Tensor) -> Any:
+        return self._loss(module(inputs[batch]), targets[batch])
 
     def _batches(self, n: int, seed: int) -> Any:
         size, epochs = (
@@ -186,7 +213,7 @@ class TorchLearner(BaseEstimator):
         check_is_fitted(self)
         # A model that was trained on a GPU still predicts on a machine without one.
         on_gpu = torch.device(self.device).type == "cuda" and torch.cuda.is_available()
-        module = copy.deepcopy(self.module_).to(self.device) if on_gpu else self.module_
+        module = copy_of(self.module_).to(self.device) if on_gpu else self.module_
         n = count_rows(X)
         parts = np.array_split(np.arange(n), -(-n // _SCORED_AT_ONCE))
         with torch.no_grad(), reproducibly(0, next(module.parameters()).device):
@@ -198,8 +225,11 @@ class TorchLearner(BaseEstimator):
         return np.asarray(outputs.cpu().double().numpy())
 
     def _logits(self, X: Rows) -> Array:
-        outputs = self._outputs(X)
-        both = np.c_[np.zeros(len(outputs)), outputs] if outputs.shape[1] == 1 else outputs
+        both = outputs = self._outputs(X)
+        if outputs.shape[1] == 1:
+            both = np.c_[1 - outputs if self._gives_probabilities else 0 * outputs, outputs]
+        if self._gives_probabilities:
+            both = np.log(both.clip(1e-300, 1))
         return np.asarray(both[:, : len(self.classes_)])
 
     def _weights(self) -> Array:

@@ -1,7 +1,10 @@
 """What one network's training and many networks' training share."""
 
+import copy
+import inspect
+import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,6 +17,7 @@ from genbound._types import Rows
 
 # torch's generator is global, so threads of one worker take turns.
 _TURN = threading.RLock()
+_PROBES = 24
 # Its first use sets torch's thread count, which must not undo a limit that is set later.
 torch.get_num_threads()
 
@@ -66,9 +70,59 @@ def as_inputs(X: Rows, module: torch.nn.Module) -> torch.Tensor:
     return inputs
 
 
-def default_loss(outputs: torch.Tensor, targets: torch.Tensor) -> Any:
+def default_loss(outputs: torch.Tensor, targets: torch.Tensor, of_probabilities: bool) -> Any:
     if targets.is_floating_point():
         return (outputs.reshape(targets.shape) - targets).square().mean()
-    if outputs.ndim == 1 or outputs.shape[1] == 1:
+    is_single = outputs.ndim == 1 or outputs.shape[1] == 1
+    if of_probabilities:
+        outputs = outputs.logit(1e-7) if is_single else outputs.clamp(min=1e-30).log()
+    if is_single:
         return torch.nn.functional.softplus((1 - 2 * targets) * outputs.reshape(-1)).mean()
     return torch.nn.functional.cross_entropy(outputs, targets)
+
+
+def copy_of(module: torch.nn.Module) -> torch.nn.Module:
+    """A deep copy, also of a scripted module and of one that caches a computed weight."""
+    cached = {
+        id(value): value.detach().clone()
+        for part in module.modules()
+        for value in vars(part).values()
+        if isinstance(value, torch.Tensor) and not value.is_leaf
+    }
+    with torch.no_grad():
+        own = copy.deepcopy(module, cached)
+    for ours, theirs in zip(own.parameters(), module.parameters(), strict=True):
+        ours.requires_grad = theirs.requires_grad
+    return own
+
+
+def step(optimizer: torch.optim.Optimizer, loss: Callable[[], Any]) -> None:
+    def closure() -> Any:
+        optimizer.zero_grad()
+        value = loss()
+        value.backward()
+        return value
+
+    # LBFGS and its kind evaluate the loss as often as they need.
+    argument = inspect.signature(optimizer.step).parameters.get("closure")
+    if argument is not None and argument.default is inspect.Parameter.empty:
+        optimizer.step(closure)
+    else:
+        closure()
+        optimizer.step()
+
+
+def stays_in_unit_range(module: torch.nn.Module, row: torch.Tensor) -> bool:
+    """Whether the outputs lie in [0, 1] whatever the weights, as after a sigmoid or a softmax.
+
+    It may change the module.
+    """
+    largest = 0.0
+    for _ in range(_PROBES):
+        for weight in module.parameters():
+            weight.normal_(std=3 / math.sqrt(weight[0].numel() if weight.ndim > 1 else 1))
+        outputs = module(row).nan_to_num(0.0)
+        if outputs.min() < 0 or outputs.max() > 1 + 1e-6:
+            return False
+        largest = max(largest, float(outputs.max()))
+    return largest > 0

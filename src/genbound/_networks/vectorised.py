@@ -1,7 +1,7 @@
 """Training the networks of many masks in one pass, with their weights stacked."""
 
 import copy
-import itertools
+import inspect
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,8 @@ import torch
 from torch.func import functional_call, vmap
 
 from genbound._families.family import Family, require
-from genbound._networks.training import as_inputs, reproducibly
-from genbound._retraining.rows import take
+from genbound._networks.training import as_inputs, copy_of, reproducibly
+from genbound._retraining.rows import copied, take
 from genbound._types import Array, Rows
 
 # Each weight's update uses its own gradient alone, so stacked networks do not mix.
@@ -26,7 +26,7 @@ _ELEMENTWISE = (
     "Adadelta",
 )
 _CPU_BYTES_EACH = 2**24  # 64 of these fill a gigabyte
-_TRIAL_STEPS = 3
+_AGREEMENT = 1e-3
 
 
 class Vectorised(Family):
@@ -41,10 +41,12 @@ class Vectorised(Family):
         kind = type(estimator._optimizer(module.parameters()))
         known = [getattr(torch.optim, name) for name in _ELEMENTWISE]
         require(kind in known, f"{kind.__name__} may mix the gradients of stacked networks")
-        self._classes, targets = estimator._encoded(module, X, y)
+        self._classes = estimator._encoded(module, X, y)[0]
         self._models_at_once = self._room(module)
         require(self._models_at_once > 1, "two of its networks do not fit in memory at once")
-        self._try_out(module, as_inputs(X, module), targets)
+        weights = [name for name, _ in module.named_parameters(remove_duplicate=False)]
+        require(len(weights) == len(list(module.parameters())), "it uses a weight in two places")
+        require(not isinstance(module, torch.jit.ScriptModule), "its module is scripted")
 
     def _room(self, module: torch.nn.Module) -> int:
         """From the device's whole memory, not what is free, so that every run batches alike."""
@@ -59,7 +61,7 @@ class Vectorised(Family):
             reproducibly(0, weight.device),
             torch.autograd.graph.saved_tensors_hooks(keep, lambda t: t),
         ):
-            copy.deepcopy(module)(as_inputs(take(self.X, rows), module))
+            copy_of(module)(as_inputs(take(self.X, rows), module))
         each = 3 * sum(kept) + 8 * sum(parameter.nbytes for parameter in module.parameters())
         if weight.device.type == "cuda":
             return int(
@@ -68,41 +70,30 @@ class Vectorised(Family):
         require(each <= _CPU_BYTES_EACH, "on a CPU, a network this large trains faster by itself")
         return 64
 
-    def _try_out(
-        self, module: torch.nn.Module, inputs: torch.Tensor, targets: torch.Tensor
-    ) -> None:
-        """A few steps both ways, whose losses show any difference in gradients or dropout."""
-        masks = np.arange(2 * self.n).reshape(2, -1) % 3 == 0
-        try:
-            stacked = self._descend(copy.deepcopy(module), inputs, targets, masks, _TRIAL_STEPS)[1]
-        except (RuntimeError, TypeError, ValueError) as error:
-            raise NotImplementedError(
-                f"it cannot be vectorised: {str(error).splitlines()[0]}"
-            ) from None
-        rows = torch.tensor(np.arange(self.n) + self.n * masks[1], device=inputs.device)
-        optimizer = self.estimator._optimizer(module.parameters())
-        with reproducibly(self._seed, inputs.device):
-            for batch, losses in zip(
-                self.estimator._batches(self.n, self._seed), stacked, strict=False
-            ):
-                optimizer.zero_grad()
-                alone = self.estimator._loss(module(inputs[rows[batch]]), targets[rows[batch]])
-                require(
-                    torch.allclose(alone, losses[1], 1e-3, 1e-6),
-                    "vectorised training gives other losses",
-                )
-                alone.backward()
-                optimizer.step()
+    def _same_model(self, fast: Any, real: Any) -> bool:
+        """After the whole of training, and on every row."""
+        of = "predict" if self._classes is None else "predict_proba"
+        ours, theirs = (getattr(model, of)(copied(self.X)) for model in (fast, real))
+        spread = theirs.std() if self._classes is None else 1.0
+        return np.allclose(ours, theirs, rtol=1e-5, atol=_AGREEMENT * spread)
+
+    def _stacked_optimizer(self, module: torch.nn.Module, state: dict[str, torch.Tensor]) -> Any:
+        """The user's function sees the module's own weights, since it may group them by shape."""
+        own = self.estimator._optimizer(module.parameters())
+        stacked = {id(weight): state[name] for name, weight in module.named_parameters()}
+        groups = [
+            {**group, "params": [stacked[id(weight)] for weight in group["params"]]}
+            for group in own.param_groups
+        ]
+        accepted = inspect.signature(type(own)).parameters
+        return type(own)(
+            groups, **{key: own.defaults[key] for key in own.defaults.keys() & accepted}
+        )
 
     def _descend(
-        self,
-        module: torch.nn.Module,
-        inputs: torch.Tensor,
-        targets: torch.Tensor,
-        masks: Array,
-        steps: int | None,
-    ) -> tuple[dict[str, torch.Tensor], list[torch.Tensor]]:
-        """Every mask's weights and buffers; and, in a trial, each step's losses."""
+        self, module: torch.nn.Module, inputs: torch.Tensor, targets: torch.Tensor, masks: Array
+    ) -> dict[str, torch.Tensor]:
+        """Every mask's weights and buffers."""
         state = {
             name: tensor.detach()
             .expand(len(masks), *tensor.shape)
@@ -110,31 +101,31 @@ class Vectorised(Family):
             .requires_grad_(tensor.requires_grad)
             for name, tensor in [*module.named_parameters(), *module.named_buffers()]
         }
-        optimizer = self.estimator._optimizer(
-            [state[name] for name, _ in module.named_parameters()]
-        )
+        optimizer = self._stacked_optimizer(module, state)
         rows = torch.tensor(np.arange(self.n) + self.n * masks, device=inputs.device)
 
         def loss(own: dict[str, torch.Tensor], x: torch.Tensor, y: torch.Tensor) -> Any:
             return self.estimator._loss(functional_call(module, own, (x,)), y)
 
-        losses_of, history = vmap(loss, randomness="same"), []
+        losses_of = vmap(loss, randomness="same")
         with reproducibly(self._seed, inputs.device):
-            for batch in itertools.islice(self.estimator._batches(self.n, self._seed), steps):
+            for batch in self.estimator._batches(self.n, self._seed):
                 picked = rows[:, batch]
                 x = inputs.index_select(0, picked.ravel()).view(*picked.shape, *inputs.shape[1:])
                 optimizer.zero_grad()
-                losses = losses_of(state, x, targets[picked])
-                losses.sum().backward()
+                losses_of(state, x, targets[picked]).sum().backward()
                 optimizer.step()
-                if steps:
-                    history.append(losses.detach())
-        return state, history
+        return state
 
     def _models(self, masks: Array) -> list[Any]:
         module = self.estimator._initial_module(self._seed)
         targets = self.estimator._encoded(module, self.X, self.y)[1]
-        state = self._descend(module, as_inputs(self.X, module), targets, masks, None)[0]
+        try:
+            state = self._descend(module, as_inputs(self.X, module), targets, masks)
+        except (RuntimeError, TypeError, ValueError) as error:
+            raise NotImplementedError(
+                f"it cannot be vectorised: {str(error).splitlines()[0]}"
+            ) from None
         state, module = (
             {name: tensor.detach().cpu() for name, tensor in state.items()},
             module.cpu(),
@@ -144,7 +135,7 @@ class Vectorised(Family):
             if self._classes is not None and not self._numbers_labels_alike(mask):
                 models.append(None)
                 continue
-            own = copy.deepcopy(module)
+            own = copy_of(module)
             for name, tensor in [*own.named_parameters(), *own.named_buffers()]:
                 tensor.detach().copy_(state[name][number])
             models.append(copy.copy(self.estimator)._trained_as(own, self._classes))

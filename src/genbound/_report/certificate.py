@@ -10,14 +10,30 @@ from genbound._report.outline import Entry, Outline, Section, comparison_entry
 if TYPE_CHECKING:
     from genbound._results.certificate import Certificate
 
-_RISKS = {
-    "zero_one": "this model's error rate on new data",
-    "outside": "the chance that a new row falls outside this model's region",
-}
+
+def _risk(result: Certificate) -> str:
+    if result.loss == "zero_one":
+        return "this model's error rate on new data"
+    if result.loss != "outside":
+        return f"this model's mean {result.loss_definition or f'{result.loss} loss'} on new data"
+    sizes = result.constants
+    if "half_width" in sizes:
+        return (
+            "the chance that a new target falls outside this model's band, its prediction ± "
+            f"{up(sizes['half_width'])},"
+        )
+    if "widest_side" not in sizes:
+        return "the chance that a new row falls outside this model's region"
+    widths = " to ".join(
+        dict.fromkeys(up(sizes[side]) for side in ("narrowest_side", "widest_side"))
+    )
+    return (
+        f"the chance that a new row falls outside this model's box, whose sides are {widths} wide,"
+    )
 
 
 def outline(result: Certificate) -> Outline:
-    risk = _RISKS.get(result.loss, f"this model's mean {result.loss} loss on new data")
+    risk = _risk(result)
     headline = (
         f"With {confidence(result.delta)} confidence, {risk} is at most {up(result.risk_bound)}."
     )

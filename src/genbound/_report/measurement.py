@@ -20,7 +20,8 @@ _ARC = "How well the learner's 2ⁿ possible models can follow random signs."
 
 
 def outline(result: Measurement) -> Outline:
-    unit = "error rate" if result.loss == "zero_one" else f"mean {result.loss} loss"
+    loss = result.loss_definition or f"{result.loss} loss"
+    unit = "error rate" if result.loss == "zero_one" else f"mean {loss}"
     about = "" if result.gap.status == "exact" else "about "
     return Outline(
         title="How much this learner overfits",
@@ -166,7 +167,7 @@ def _geometry(result: Measurement) -> Section:
     found = result.dimension
     space = "parameters" if result.space == "parameters" else "loss vectors"
     models = f"the {space} of {counted(found.n_points, 'model')}, {found.n_distinct:,} distinct"
-    if result.n < 64 and found.n_points == 2**result.n:
+    if result.gap.status == "exact" and found.n_points == 2**result.n:
         kind = "exact" if found.exact else "bracketed"
         entry = Entry("Dimension", dimension.value(found), kind, f"Of {models}: all of Θ̂.")
         remarks = []

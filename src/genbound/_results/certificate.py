@@ -32,6 +32,8 @@ class Certificate(Report):
         The rows that the bound counts, and all rows that were given.
     loss, loss_range, observed_loss
         The loss, its `(low, high)`, and its mean on the n rows.
+    loss_definition
+        The loss in words, with any floor, halving, cap or clipping that the bound depends on.
     method, inequality, constants
         How it was proven, and the numbers that went in.
     selected, n_candidates
@@ -67,6 +69,7 @@ class Certificate(Report):
     random_state: int
     versions: Mapping[str, str]
     notes: tuple[str, ...]
+    loss_definition: str = ""
 
     def _outline(self) -> Outline:
         return certificate.outline(self)

@@ -75,6 +75,8 @@ class Measurement(Report):
         The two losses for each of up to 2,000 of those masks.
     learner, loss, loss_range, random_state
         What was measured. The range is `(low, high)`, or None for an unbounded loss.
+    loss_definition
+        The loss in words, with any floor or halving.
     n_repeated_rows, n_one_class_fits
         Input rows that equal an earlier one, and training sets that held one class.
     notes
@@ -105,6 +107,7 @@ class Measurement(Report):
     n_repeated_rows: int | None
     n_one_class_fits: int
     notes: tuple[str, ...]
+    loss_definition: str = ""
     _labels: Array | None = field(default=None, metadata=NOT_DATA)
 
     def save_memorized(self, path: str | os.PathLike[str]) -> None:

@@ -42,6 +42,7 @@ class _Residence(WorkerPlugin):
 class _Resident:
     name: str
     batch_size: int
+    revision: int
 
     def fit(self, masks: Array) -> Fits:
         return _RESIDENT[self.name].fit(masks)
@@ -62,7 +63,7 @@ def on_every_worker(client: Any, trainer: Trainer) -> Iterator[Trainer]:
         with joblib.parallel_config(
             backend=_AlwaysRemote(client=client, wait_for_workers_timeout=60)
         ):
-            yield _Resident(name, trainer.batch_size)
+            yield _Resident(name, trainer.batch_size, trainer.revision)
     finally:
         if client.status == "running":
             client.unregister_worker_plugin(name)

@@ -3,14 +3,16 @@
 import dataclasses
 import functools
 import sys
+import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import joblib
+import numpy as np
 import sklearn
 from threadpoolctl import ThreadpoolController
 
@@ -20,6 +22,9 @@ from genbound._types import Array, Progress
 
 _MOST_PARAMETERS = 2**25
 _FEWEST_MODELS = 4
+_Item = TypeVar("_Item")
+# The global generators and the warning filters belong to the process, so its threads take turns.
+TURN = threading.RLock()
 # Keyed by where it was raised, since a repeated warning often differs in its numbers.
 _Warnings = dict[tuple[str, int], tuple[str, type[Warning]]]
 
@@ -34,37 +39,77 @@ class Retrainer:
         n_jobs: int | None,
         progress: Progress | None,
         store: Store | None,
+        complete: bool,
     ) -> None:
         self.n_fits = 0
         self.n_one_class = 0
+        self.is_repeatable = True  # until some mask gives two different fits
         self._trainer = trainer
         self._planned = planned
         self._n_jobs = n_jobs
         self._progress = progress
         self._store = store
+        self._has_repeated = False
         self._warned: set[tuple[str, int]] = set()
+        # A complete table is small, so two of its fits can agree by luck.
+        self._repeats = min(max(planned // (4 if complete else 50), 2), 8)
+        to_check = 64 if store and store.in_doubt else self._repeats
+        self._stored_to_check = -(-to_check // trainer.batch_size)
 
     def run(self, masks: Array, *, keep_parameters: bool = False) -> Fits:
+        tasks = self._tasks(masks, keep_parameters)
+        done = self._stored(tasks)
+        for fits in done.values():
+            self._count(fits)
+        for task, fits in self._execute([task for task in tasks if task not in done]):
+            done[task] = fits
+            if self._store:
+                self._store.save(fits, *task.key)
+            self._count(fits)
+        return concatenate([done[task] for task in tasks])
+
+    def check_repeatable(self, masks: Array, fits: Fits) -> None:
+        """Train some of these masks a second time. A batched path has met real fits already."""
+        if self._trainer.batch_size > 1 or self._has_repeated:
+            return
+        again = _spread(np.flatnonzero(~fits.one_class).tolist(), self._repeats)
+        earlier = dataclasses.replace(fits, parameters=None)
+        for task, found in self._execute(self._tasks(masks[again], False)):
+            self.is_repeatable &= found.matches(earlier.take([again[task.start]]))
+
+    def _tasks(self, masks: Array, keep_parameters: bool) -> list["_Task"]:
         size, config = self._trainer.batch_size, sklearn.get_config()
-        tasks = [
+        return [
             _Task(self._trainer, masks[start : start + size], start, keep_parameters, config)
             for start in range(0, len(masks), size)
         ]
-        done: dict[int, Fits] = {}
-        for task in tasks:
-            if self._store and (stored := self._store.load(*task.key)) is not None:
-                done[task.start] = stored
-                self._count(stored)
-        waiting = [joblib.delayed(task)() for task in tasks if task.start not in done]
-        # Unordered, so that a slow fit does not keep the finished ones from the disk.
-        parallel = joblib.Parallel(self._n_jobs, return_as="generator_unordered", mmap_mode="c")
-        for start, fits, caught in parallel(waiting) if waiting else ():
-            done[start] = fits
-            if self._store:
-                self._store.save(fits, *tasks[start // size].key)
+
+    def _stored(self, tasks: list["_Task"]) -> dict["_Task", Fits]:
+        """No fingerprint sees all that a learner reads, so some stored fits are trained again."""
+        if self._store is None:
+            return {}
+        stored = {task: fits for task in tasks if (fits := self._store.load(*task.key))}
+        trained = [task for task, fits in stored.items() if not fits.one_class.all()]
+        checked = _spread(trained, self._stored_to_check)
+        self._stored_to_check -= len(checked)
+        self._has_repeated |= len(checked) > 1
+        now = dict(self._execute(checked))
+        if not all(now[task].matches(stored[task]) for task in checked):
+            if all([fits.matches(now[task]) for task, fits in self._execute(checked[:4] * 2)]):  # noqa: C419 - the pool must finish
+                raise ValueError(
+                    f"The store {self._store} was made with another learner or loss: a stored mask "
+                    "gives other losses now. Something that they read has changed, such as a "
+                    "setting, a file or a library. The store is left as it was. Undo the change, "
+                    "or choose a new folder."
+                )
+            self.is_repeatable = False
+        return stored
+
+    def _execute(self, tasks: list["_Task"]) -> Iterator[tuple["_Task", Fits]]:
+        by_start = {task.start: task for task in tasks}
+        for start, fits, caught in in_parallel(tasks, self._n_jobs):
             self._warn_once(caught)
-            self._count(fits)
-        return concatenate([done[task.start] for task in tasks])
+            yield by_start[start], fits
 
     def _count(self, fits: Fits) -> None:
         self.n_fits += len(fits.losses)
@@ -79,6 +124,36 @@ class Retrainer:
                 warnings.warn_explicit(message, category, *place)
 
 
+def _spread(items: list[_Item], count: int) -> list[_Item]:
+    """At most that many, from all over the list."""
+    count = min(count, len(items))
+    return [items[(2 * number + 1) * len(items) // (2 * count)] for number in range(count)]
+
+
+def in_parallel(calls: Sequence[Callable[[], _Item]], n_jobs: int | None) -> Iterator[_Item]:
+    """Their values as they come, so that a slow fit does not keep finished ones from the disk."""
+    if not calls:
+        return
+    backend = joblib.parallel.get_active_backend()[0]
+    waiting = [joblib.delayed(call)() for call in calls]
+    if getattr(backend, "uses_threads", False):  # they would only take turns
+        yield from (call() for call in calls)
+    elif backend.supports_return_generator:
+        yield from joblib.Parallel(n_jobs, return_as="generator_unordered", mmap_mode="c")(waiting)
+    else:
+        with joblib.Parallel(n_jobs, mmap_mode="c") as parallel:
+            size = 8 * joblib.effective_n_jobs(n_jobs)
+            for start in range(0, len(waiting), size):
+                yield from parallel(waiting[start : start + size])
+
+
+def check_jobs(n_jobs: object) -> None:
+    if n_jobs is not None and (
+        isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0
+    ):
+        raise ValueError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
+
+
 @contextmanager
 def retraining(
     trainer: Trainer,
@@ -86,16 +161,16 @@ def retraining(
     n_jobs: int | None,
     progress: Progress | None = None,
     store: Store | None = None,
+    complete: bool = False,
 ) -> Iterator[Retrainer]:
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
+    check_jobs(n_jobs)
     client = getattr(joblib.parallel.get_active_backend()[0], "client", None)
     with ExitStack() as stack:
         if client is not None:
             from genbound._retraining.cluster import on_every_worker
 
             trainer, n_jobs = stack.enter_context(on_every_worker(client, trainer)), -1
-        yield Retrainer(trainer, planned, n_jobs, progress, store)
+        yield Retrainer(trainer, planned, n_jobs, progress, store, complete)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -109,11 +184,16 @@ class _Task:
     config: dict[str, Any]
 
     @property
-    def key(self) -> tuple[Array, int | None]:
-        return self.masks, self.start if self.keep_parameters else None
+    def key(self) -> tuple[Array, int | None, int]:
+        return self.masks, self.start if self.keep_parameters else None, self.trainer.revision
 
     def __call__(self) -> tuple[int, Fits, _Warnings]:
-        with sklearn.config_context(**self.config), one_thread(), _recorded_warnings() as caught:
+        with (
+            TURN,
+            sklearn.config_context(**self.config),
+            one_thread(),
+            _recorded_warnings() as caught,
+        ):
             try:
                 return self.start, self._within_memory(self.trainer.fit(self.masks)), caught
             except Exception as error:

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from genbound._retraining.learners import ConstantClassifier, Learner
 from genbound._retraining.losses import Scorer
-from genbound._retraining.rows import take
 from genbound._retraining.supersample import Supersample
 from genbound._types import Array
 
@@ -32,6 +31,18 @@ class Fits:
 
     def take(self, rows: ArrayLike) -> "Fits":
         return Fits(**{name: array[np.asarray(rows)] for name, array in self.arrays().items()})
+
+    def matches(self, other: "Fits", tolerance: float = 1e-5, where: Any = True) -> bool:
+        """Whether both give the same losses, but for rounding, and the same classes."""
+        ours, theirs = self.losses.astype(float), other.losses.astype(float)
+        same = np.isclose(ours, theirs, tolerance, tolerance / 10 * np.abs(theirs).mean())
+        if (
+            self.predictions is not None
+            and other.predictions is not None
+            and self.losses.dtype == np.uint8
+        ):
+            same &= self.predictions == other.predictions
+        return bool(same.all(where=where))
 
     def arrays(self) -> dict[str, Array]:
         named = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -56,6 +67,10 @@ class Trainer(Protocol):
     @property
     def batch_size(self) -> int: ...
 
+    @property
+    def revision(self) -> int:
+        """It rises when a fault is corrected. Stored fits of a lower one are computed again."""
+
     def fit(self, masks: Array) -> Fits: ...
 
 
@@ -68,13 +83,14 @@ class Problem:
     sample: Supersample
     parameters: Callable[[Any], ArrayLike] | None = None
     batch_size = 1
+    revision = 0
 
     def fit(self, masks: Array) -> Fits:
         return concatenate([self.score(self.train(mask)) for mask in masks])
 
     def train(self, mask: Array) -> Any:
-        X, y, rows = self.sample.X, self.sample.y, self.sample.training_rows(mask)
-        return self.learner.train(take(X, rows), take(y, rows), y)
+        sample, rows = self.sample, self.sample.training_rows(mask)
+        return self.learner.train(sample.X, sample.y, rows, sample.y, sample.positions[rows])
 
     def one_class_masks(self) -> Array:
         """For each class that every pair can supply, a mask that picks it alone."""
@@ -88,21 +104,21 @@ class Problem:
 
     def _classes_in_every_pair(self) -> list[Array]:
         """For each such class, which rows of S₋ and of S₊ have it."""
-        if self.learner.task != "classification" or np.size(self.sample.y) != 2 * self.sample.n:
+        if (
+            self.learner.task != "classification"
+            or np.asarray(self.sample.y).size != 2 * self.sample.n
+        ):
             return []
         labels = np.reshape(np.asarray(self.sample.y), (2, -1))
         matches = [labels == label for label in dict.fromkeys(labels[:, 0].tolist())]
         return [match for match in matches if match.any(axis=0).all()]
 
     def score(self, model: Any) -> Fits:
-        X, y = self.sample.X, self.sample.y
-        # Copies, because a step such as StandardScaler(copy=False) writes to what it is given.
-        every_row = np.arange(2 * self.sample.n)
-        losses, predictions = self.scorer(model, take(X, every_row), take(y, every_row))
+        losses, predictions = self.scorer(model, self.sample.X, self.sample.y)
         one_class = isinstance(model, ConstantClassifier)
         point = None
         if self.parameters is not None and not one_class:
-            point = np.asarray(self.parameters(model)).reshape(1, -1)
+            point = np.array(self.parameters(model)).reshape(1, -1)
             if point.dtype.kind not in "biuf" or not point.size or not np.isfinite(point).all():
                 raise ValueError("parameters(model) must give an array of finite numbers.")
         return Fits(

@@ -18,14 +18,15 @@ _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "p
 _WRITERS = {"append", "add", "extend", "update", "setdefault", "pop", "write"}
 
 
-def identity(value: Any) -> str:
-    return hashlib.sha256(json.dumps(_describe(value, {})).encode()).hexdigest()
+def identity(value: Any, *, changing: bool = False) -> str:
+    """With `changing`, it covers outer values that a function both reads and changes itself."""
+    return hashlib.sha256(json.dumps(_describe(value, {}, changing)).encode()).hexdigest()
 
 
-def _describe(value: Any, seen: dict[int, tuple[int, Any]]) -> Any:
+def _describe(value: Any, seen: dict[int, tuple[int, Any]], changing: bool) -> Any:
     if value is None or isinstance(value, str | bool | int | float):
         return value
-    inner = functools.partial(_describe, seen=seen)
+    inner = functools.partial(_describe, seen=seen, changing=changing)
     if isinstance(value, tuple):
         return [inner(item) for item in value]
     if id(value) in seen:
@@ -38,7 +39,7 @@ def _describe(value: Any, seen: dict[int, tuple[int, Any]]) -> Any:
     if isinstance(value, ModuleType):
         return value.__name__
     if isinstance(value, type) or inspect.isroutine(value):
-        return [getattr(value, "__qualname__", ""), inner(_definition(value))]
+        return [getattr(value, "__qualname__", ""), inner(_definition(value, changing))]
     if hasattr(value, "__array__"):
         array = np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
         return (
@@ -88,7 +89,7 @@ def _settings(estimator: Any) -> dict[str, Any]:
     return changed | {name: item for name, item in vars(estimator).items() if name.endswith("_")}
 
 
-def _definition(value: Any) -> Any:
+def _definition(value: Any, changing: bool) -> Any:
     """A library's code is known by its name; the user's by what it does and what it reads."""
     if inspect.ismethod(value):
         return value.__self__, value.__func__
@@ -103,7 +104,7 @@ def _definition(value: Any) -> Any:
     wrapped = getattr(value, "__wrapped__", getattr(value, "__func__", None))
     if not isinstance(value, FunctionType) or value.__code__.co_filename.startswith(_LIBRARIES):
         return wrapped
-    return value.__code__, value.__defaults__, value.__kwdefaults__, _read_by(value)
+    return value.__code__, value.__defaults__, value.__kwdefaults__, _read_by(value, changing)
 
 
 def _is_users(module: ModuleType | None) -> bool:
@@ -114,12 +115,12 @@ def _is_users(module: ModuleType | None) -> bool:
     return not (getattr(module, "__file__", None) or "").startswith(_LIBRARIES)
 
 
-def _read_by(function: FunctionType) -> dict[str, Any]:
+def _read_by(function: FunctionType, changing: bool) -> dict[str, Any]:
     """The outer values that it uses. What it changes itself, such as a log, is not a setting."""
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     closure = {name: cell.cell_contents for name, cell in cells}
     steps = [step for code in _codes(function.__code__) for step in dis.get_instructions(code)]
-    read, written = {}, set()
+    read, written, used = {}, set(), set()
     for step, following, third in zip(steps, steps[1:], [*steps[2:], steps[-1]], strict=False):
         scope = {"GLOBAL": function.__globals__, "DEREF": closure}.get(
             step.opname.partition("_")[2], {}
@@ -131,9 +132,11 @@ def _read_by(function: FunctionType) -> dict[str, Any]:
         changes = attribute in _WRITERS or third.opname in ("STORE_SUBSCR", "COPY")
         if step.opname.startswith("STORE") or (changes and isinstance(value, list | dict | set)):
             written.add(name)
+        elif changing and isinstance(value, dict):
+            used.add(name)
         if attribute and isinstance(value, ModuleType) and _is_users(value):
             read[f"{name}.{attribute}"] = getattr(value, attribute, None)
-    return {name: value for name, value in read.items() if name not in written}
+    return {name: value for name, value in read.items() if name not in written - used}
 
 
 def _codes(code: CodeType) -> list[CodeType]:

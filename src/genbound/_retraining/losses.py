@@ -1,17 +1,20 @@
 """Losses: the named ones, the user's own, and the checks that keep a bound honest."""
 
 import math
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from genbound._checks import check_range
-from genbound._retraining.learners import Learner, Task, flat_steps
-from genbound._retraining.rows import count_rows
+from genbound._checks import check_number, check_range
+from genbound._retraining.isolation import with_seed
+from genbound._retraining.learners import Learner, Task, flat_steps, thawed
+from genbound._retraining.rows import copied, count_rows
 from genbound._types import Array, Rows
 
 LEAST_PROBABILITY = 1e-6
@@ -21,6 +24,10 @@ _RANGES = {
     "brier": (0.0, 1.0),
     "squared": None,
     "absolute": None,
+}
+_DEFINITIONS = {
+    "log": "log loss (each probability floored at 0.000001)",
+    "brier": "Brier loss (halved: half the sum of squares over the classes)",
 }
 _DEFAULTS = {"classification": "zero_one", "regression": "squared"}
 
@@ -54,13 +61,45 @@ class NamedLoss(Loss):
 
     name: str = ""
     is_binary: bool = False
+    definition: str = ""
+
+
+def capped_loss(name: str | None, cap: float) -> NamedLoss:
+    if name not in ("squared", "absolute"):
+        raise ValueError("--loss-cap applies to the squared and absolute losses only.")
+    cap = check_number("--loss-cap", cap, positive=True)
+    function = partial(_bounded_error, name, (-math.inf, math.inf), cap)
+    return NamedLoss(
+        function, (0.0, cap), f"capped {name}", False, f"{name} loss (capped at {cap:.15g})"
+    )
+
+
+def clipped_loss(name: str, target_range: object) -> NamedLoss:
+    low, high = check_range("target_range", target_range)
+    top = (high - low) ** (2 if name == "squared" else 1)
+    definition = f"{name} loss (targets and predictions clipped to [{low:.15g}, {high:.15g}])"
+    return NamedLoss(
+        partial(_bounded_error, name, (low, high), top), (0.0, top), name, False, definition
+    )
+
+
+def _bounded_error(
+    name: str, ends: tuple[float, float], cap: float, model: Any, X: Rows, y: Rows
+) -> Array:
+    targets = _numbers(_as_columns(y), name)
+    predictions = _numbers(_predictions(model, X, targets.shape), name)
+    errors = np.abs(np.clip(predictions, *ends) - np.clip(targets, *ends))
+    return np.asarray(np.minimum((errors**2 if name == "squared" else errors).mean(axis=1), cap))
 
 
 class Scorer:
     """A loss, tied to the targets of the rows that it will score."""
 
-    def __init__(self, loss: str | Loss | None, learner: Learner, y: Rows) -> None:
-        own = getattr(flat_steps(learner.template)[-1], "_default_loss", None)
+    def __init__(
+        self, loss: str | Loss | None, learner: Learner, y: Rows, all_targets: Rows = None
+    ) -> None:
+        self._seed = learner.seed
+        own = getattr(flat_steps(thawed(learner.template))[-1], "_default_loss", None)
         if loss is None or (isinstance(own, NamedLoss) and loss == own.name):
             loss = own
         self.custom = loss if isinstance(loss, Loss) else None
@@ -68,6 +107,9 @@ class Scorer:
             getattr(loss, "name", "custom") if self.custom else _loss_name(loss, learner.task, y)
         )
         self.is_binary: bool = getattr(loss, "is_binary", self.name == "zero_one")
+        self.definition: str = getattr(loss, "definition", "") or _DEFINITIONS.get(
+            self.name, f"{self.name} loss"
+        )
         self.range = self.custom.range if self.custom else _RANGES[self.name]
         self.classes: Any = None  # a pandas Index, for a loss on single labels
         if self.custom:
@@ -75,7 +117,11 @@ class Scorer:
         self.targets = _as_columns(y)
         if self.name in ("squared", "absolute"):
             self.targets = _numbers(self.targets, self.name)
-        elif self.targets.shape[1] == 1:
+            return
+        self._labels = set(
+            pd.unique(_as_columns(y if all_targets is None else all_targets).ravel())
+        )
+        if self.targets.shape[1] == 1:
             self.codes, classes = pd.factorize(self.targets[:, 0], sort=True)
             self.classes = pd.Index(classes)
         elif self.name != "zero_one":
@@ -88,29 +134,56 @@ class Scorer:
 
     def __call__(self, model: Any, X: Rows, y: Rows) -> tuple[Array, Array | None]:
         """Each row's loss and, for a classifier, the number of its predicted class."""
+        try:
+            return with_seed(self._seed, lambda: self._score(model, X, y))
+        except Exception as error:
+            if model is None:
+                raise ValueError(
+                    "The learner returned None. A function train(X, y, seed) must return the model."
+                ) from error
+            raise
+
+    def _score(self, model: Any, X: Rows, y: Rows) -> tuple[Array, Array | None]:
+        # Copies, because a step such as StandardScaler(copy=False) writes to what it is given.
+        X = copied(X)
         if self.custom:
-            return self.checked(self.custom.function(model, X, y), count_rows(X)), None
+            return self.checked(self.custom.function(model, X, copied(y)), count_rows(X)), None
         if self.name in ("log", "brier"):
             return self.of_probabilities(self._probabilities(model, X))
-        predictions = _as_columns(model.predict(X))
-        if predictions.shape != self.targets.shape:
-            raise ValueError(
-                f"The model's predictions have shape {predictions.shape}, but the targets have "
-                f"{self.targets.shape}. Pass loss=genbound.Loss(...) to score such a model."
-            )
+        predictions = _predictions(model, X, self.targets.shape)
         if self.name != "zero_one":
             errors = self.of_residuals(_numbers(predictions, self.name) - self.targets)
             return self.checked(errors.mean(axis=1), len(errors)), None
         if pd.isna(predictions).any():
             raise ValueError("The model predicted NaN, so its loss is unknown. Check the learner.")
         if self.classes is None:
+            self._check_labels(predictions.ravel())
             return (predictions != self.targets).any(axis=1).astype(np.uint8), None
         if isinstance(predictions[0, 0], str) != isinstance(self.classes[0], str):
             raise ValueError(
                 f"The model predicts labels like {predictions[:1, 0].tolist()[0]!r}, but the "
                 f"targets are like {self.classes.tolist()[0]!r}. Make both text, or both numbers."
             )
-        return self.of_classes(self._class_numbers(predictions[:, 0]))
+        numbers = self._class_numbers(predictions[:, 0])
+        self._check_labels(predictions[numbers < 0, 0])
+        return self.of_classes(numbers)
+
+    def _check_labels(self, predicted: Array) -> None:
+        """What no row has as its label is always wrong, so the model is probably misread."""
+        strange = [label for label in pd.unique(predicted).tolist() if label not in self._labels]
+        for label in strange:
+            if isinstance(label, float) and not label.is_integer():
+                raise ValueError(
+                    f"The model predicts {label!r}, which is no label, and the zero_one loss needs "
+                    "labels. If these are probabilities, make predict give the class, or use the "
+                    "'log' or 'brier' loss with predict_proba; for numbers, use 'squared'."
+                )
+        if strange:
+            warnings.warn(
+                f"The model predicts {strange[0]!r}, which no row has as its label. That counts as "
+                "a mistake.",
+                stacklevel=1,
+            )
 
     def of_classes(self, predicted: Array) -> tuple[Array, Array]:
         """The 0-1 loss of class numbers, with any number of leading axes."""
@@ -132,7 +205,7 @@ class Scorer:
         return np.square(residuals) if self.name == "squared" else np.abs(residuals)
 
     def checked(self, values: ArrayLike, rows: int) -> Array:
-        losses = np.asarray(values, dtype=float)
+        losses = np.array(values, dtype=float)  # a copy, since a function may reuse its buffer
         if losses.shape not in ((rows,), (rows, 1)):
             raise ValueError(
                 f"The loss must give one number per row, {rows:,} in all, but gave shape "
@@ -157,7 +230,11 @@ class Scorer:
                 "zero_one loss, or wrap the learner in CalibratedClassifierCV."
             )
         given = np.asarray(model.predict_proba(X), dtype=float)
-        columns = self._class_numbers(getattr(model, "classes_", self.classes))
+        labels = np.asarray(getattr(model, "classes_", self.classes))
+        if labels.dtype.kind in "iu" and 0 <= labels.min() <= labels.max() < given.shape[-1]:
+            # A network keeps an output for each class number, even one that it was never shown.
+            labels = labels if len(labels) == given.shape[-1] else np.arange(given.shape[-1])
+        columns = self._class_numbers(labels)
         if given.shape != (len(self.codes), len(columns)):
             raise ValueError(
                 f"predict_proba gave shape {given.shape} for {len(columns)} classes. Give the "
@@ -171,6 +248,21 @@ class Scorer:
         aligned = np.zeros((len(given), len(self.classes)))
         aligned[:, columns[columns >= 0]] = given[:, columns >= 0]
         return np.hstack([aligned, given[:, columns < 0]])
+
+
+def _predictions(model: Any, X: Rows, shape: tuple[int, ...]) -> Array:
+    if not hasattr(model, "predict"):
+        raise ValueError(
+            f"The learner returned a {type(model).__name__}, which has no predict method. Return "
+            "the model itself, or pass loss=genbound.Loss(...) to score this."
+        )
+    predictions = _as_columns(model.predict(X))
+    if predictions.shape != shape:
+        raise ValueError(
+            f"The model's predictions have shape {predictions.shape}, but the targets have "
+            f"{shape}. Pass loss=genbound.Loss(...) to score such a model."
+        )
+    return predictions
 
 
 def check_losses(losses: Array, loss_range: tuple[float, float] | None) -> Array:

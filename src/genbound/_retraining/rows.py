@@ -1,16 +1,20 @@
-"""Counting, picking and comparing rows, whatever holds them."""
+"""Counting, copying and checking rows, whatever holds them."""
 
-import hashlib
+import copy
 import sys
 from collections.abc import Mapping
+from datetime import date
+from numbers import Number
+from typing import Any
 
-import joblib
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import scipy.sparse
-from sklearn.utils import _safe_indexing
 
 from genbound._types import Array, Rows
+
+_IMMUTABLE = (str, bytes, Number, np.generic, date, type(None), type(pd.NA))
 
 
 def count_rows(rows: Rows, name: str = "X") -> int:
@@ -26,18 +30,84 @@ def count_rows(rows: Rows, name: str = "X") -> int:
 
 
 def take(rows: Rows, positions: Array) -> Rows:
-    """A copy of those rows, in the form that they came in."""
+    """A copy of those rows, in the form that they came in. Whoever gets it may overwrite it."""
     if rows is None:
         return None
     if scipy.sparse.issparse(rows):
         return rows.tocsr()[positions].asformat(rows.format)
-    if isinstance(rows, np.ndarray):
-        return rows[positions]
     if _is_torch(rows, "Tensor"):
         return rows[positions.tolist()]
     if _is_torch(rows, "Dataset"):
-        return sys.modules["torch.utils.data"].Subset(rows, positions.tolist())
-    return _safe_indexing(rows, positions)
+        return sys.modules["torch.utils.data"].Subset(_Copies(rows), positions.tolist())
+    if isinstance(rows, np.ndarray):
+        return _own_cells(rows[positions])
+    if isinstance(rows, pd.Series):
+        return _own_cells(rows.take(positions))
+    if isinstance(rows, pd.DataFrame):
+        part = rows.take(positions)
+        for place in np.flatnonzero(part.dtypes.to_numpy() == np.dtype(object)):
+            column = part.iloc[:, place]
+            if (own := _own_cells(column)) is not column:
+                part.isetitem(place, own)
+        return part
+    table = nw.from_native(rows, eager_only=True, allow_series=True, pass_through=True)
+    if table is not rows:
+        return table[positions].to_native()
+    items = [rows[position] for position in positions.tolist()]
+    return items if all(map(np.isscalar, items)) else [_own_item(item) for item in items]
+
+
+def copied(rows: Rows) -> Rows:
+    return None if rows is None else take(rows, np.arange(count_rows(rows)))
+
+
+def _own_item(item: Any) -> Any:
+    is_list = isinstance(item, list) and not getattr(item, "__dict__", None)
+    if is_list and all(type(cell) in (float, int, str) for cell in item):
+        own = list.__new__(type(item))  # many times faster than a deep copy
+        own.extend(item)
+        return own
+    try:
+        return copy.deepcopy(item)
+    except (TypeError, RuntimeError):  # such as an open file
+        return item
+
+
+def _own_cells(values: Any) -> Any:
+    """A copy of an array of objects still shares the lists and arrays in its cells."""
+    if values.dtype != object:
+        return values
+    cells = np.asarray(values)
+    if all(issubclass(kind, _IMMUTABLE) for kind in set(map(type, cells.flat))):
+        return values
+    cells = np.frompyfunc(_own_item, 1, 1)(cells)
+    if isinstance(values, pd.Series):
+        return pd.Series(cells, index=values.index, name=values.name, dtype=object)
+    return cells
+
+
+class _Copies:
+    """A Dataset's items are often views of its tensors."""
+
+    def __init__(self, dataset: Any) -> None:
+        self._dataset = dataset
+
+    def __len__(self) -> int:
+        return len(self._dataset)
+
+    def __getitem__(self, position: int) -> Any:
+        item = self._dataset[position]
+        if type(item) in (tuple, list):
+            return type(item)(part.clone() if hasattr(part, "clone") else part for part in item)
+        return item.clone() if hasattr(item, "clone") else item
+
+
+def as_pandas(rows: Rows) -> pd.DataFrame | None:
+    """Any library's frame as that of pandas; None for rows of another form."""
+    if isinstance(rows, pd.DataFrame):
+        return rows
+    table = nw.from_native(rows, eager_only=True, pass_through=True)
+    return None if table is rows else table.to_pandas()
 
 
 def _is_torch(value: object, kind: str) -> bool:
@@ -78,52 +148,13 @@ def check_data(X: Rows, y: Rows, least: int = 2) -> int:
                 f"The target is missing in {len(missing):,} of {total:,} rows, first at position "
                 f"{missing[0]}. Fill in those values or remove those rows."
             )
+        if values.dtype.kind == "f" or (values.dtype == object and np.isscalar(values.flat[0])):
+            infinite = np.flatnonzero(
+                ((values == np.inf) | (values == -np.inf)).reshape(total, -1).any(axis=1)
+            )
+            if len(infinite):
+                raise ValueError(
+                    f"The target y is infinite at position {infinite[0]}. Correct that value or "
+                    "remove the row."
+                )
     return total
-
-
-def count_repeats(X: Rows, y: Rows) -> int:
-    """How many rows equal an earlier one, target included."""
-    return int(pd.DataFrame(_digests(X, y)).duplicated().sum())
-
-
-def fingerprint(X: Rows, y: Rows) -> str:
-    """SHA-256 over a digest of each row's contents, in order."""
-    return hashlib.sha256(_digests(X, y).astype("<u8").tobytes()).hexdigest()
-
-
-def _digests(X: Rows, y: Rows) -> Array:
-    return np.column_stack([_row_digests(rows) for rows in (X, y) if rows is not None])
-
-
-def _row_digests(rows: Rows) -> Array:
-    """64 bits per row that depend on its contents alone."""
-    if scipy.sparse.issparse(rows):
-        matrix = rows.tocsr(copy=True)
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        cells = np.column_stack([matrix.indices, matrix.data]).astype(float)
-        contents = (part.tobytes() for part in np.split(cells, matrix.indptr[1:-1]))
-    elif hasattr(rows, "shape") or (isinstance(rows, list | tuple) and np.isscalar(rows[0])):
-        table = rows if isinstance(rows, pd.DataFrame) else np.asarray(rows, dtype=_dtype(rows))
-        if isinstance(table, pd.DataFrame) or table.dtype.kind not in "biuf":
-            frame = pd.DataFrame(table if table.ndim < 3 else table.reshape(len(table), -1))
-            as_text = {column: str for column, kind in frame.dtypes.items() if kind == "object"}
-            return np.asarray(pd.util.hash_pandas_object(frame.astype(as_text), index=False))
-        contents = (row.tobytes() for row in table.reshape(len(table), -1))
-    else:
-        contents = (_item_bytes(rows[i]) for i in range(len(rows)))
-    digests = b"".join(hashlib.blake2b(content, digest_size=8).digest() for content in contents)
-    return np.frombuffer(digests, dtype="<u8")
-
-
-def _item_bytes(item: object) -> bytes:
-    if isinstance(item, tuple | list):
-        return b"|".join(map(_item_bytes, item))
-    if hasattr(item, "__array__") and (array := np.asarray(item)).dtype != object:
-        return array.tobytes()
-    return (repr(item) if np.isscalar(item) else joblib.hash(item)).encode()
-
-
-def _dtype(rows: Rows) -> type | None:
-    # NumPy would pad every text to the length of the longest.
-    return object if isinstance(rows, list | tuple) and isinstance(rows[0], str) else None

@@ -5,7 +5,7 @@ import io
 import json
 import os
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -32,21 +32,26 @@ _DIFFERENCES = {
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, in_doubt: bool) -> None:
         self._folder = folder
+        self.in_doubt = in_doubt  # something differs that the learner may have changed itself
 
-    def load(self, masks: Array, place: int | None) -> Fits | None:
+    def __str__(self) -> str:
+        return str(self._folder)
+
+    def load(self, masks: Array, place: int | None, revision: int) -> Fits | None:
         try:
             with np.load(self._path(masks, place), allow_pickle=False) as arrays:
-                if np.array_equal(arrays["masks"], masks):
-                    return Fits(**{name: arrays[name] for name in arrays if name != "masks"})
+                record = dict(arrays)
+            if np.array_equal(record.pop("masks"), masks) and record.pop("revision", 0) >= revision:
+                return Fits(**record)
         except (FileNotFoundError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
             pass  # a missing or damaged record is trained again
         return None
 
-    def save(self, fits: Fits, masks: Array, place: int | None) -> None:
+    def save(self, fits: Fits, masks: Array, place: int | None, revision: int) -> None:
         content = io.BytesIO()
-        np.savez(content, masks=masks, **fits.arrays())  # type: ignore[arg-type]
+        np.savez(content, masks=masks, revision=revision, **fits.arrays())  # type: ignore[arg-type]
         try:
             write_whole(self._path(masks, place), content.getvalue())
         except OSError as error:
@@ -60,9 +65,12 @@ class Store:
 
 
 @contextmanager
-def open_store(path: str | os.PathLike[str], run: Mapping[str, object]) -> Iterator[Store]:
+def open_store(
+    path: str | os.PathLike[str], run: Mapping[str, object], untyped_data: Callable[[], str]
+) -> Iterator[Store]:
+    """`untyped_data` gives the data's fingerprint as stores without `typed_data` hold it."""
     folder = Path(path)
-    _check_same_run(folder, run)
+    _check_same_run(folder, run, untyped_data)
     folder.mkdir(parents=True, exist_ok=True)
     # The system frees this lock when its holder dies, however that happens.
     lock = filelock.FileLock(folder / _LOCK)
@@ -73,23 +81,26 @@ def open_store(path: str | os.PathLike[str], run: Mapping[str, object]) -> Itera
             f"The store {folder} is in use by another writer. Wait, or choose a new folder."
         ) from None
     try:
-        if not _check_same_run(folder, run):
-            manifest = {"format": FORMAT, "version": VERSION, "run": run}
+        stored = _check_same_run(folder, run, untyped_data)
+        if not stored:
+            manifest = {"format": FORMAT, "version": VERSION, "run": {**run, "typed_data": True}}
             write_whole(folder / _MANIFEST, json.dumps(manifest, indent=2).encode())
         for draft in folder.glob(DRAFTS):
             draft.unlink()
-        yield Store(folder)
+        yield Store(folder, stored.get("state", run["state"]) != run["state"])
     finally:
         lock.release()
 
 
-def _check_same_run(folder: Path, run: Mapping[str, object]) -> bool:
-    """Whether the folder holds this run already. It is refused if it holds anything else."""
+def _check_same_run(
+    folder: Path, run: Mapping[str, object], untyped_data: Callable[[], str]
+) -> dict[str, object]:
+    """The folder's record of this run, if it has one. It is refused if it holds anything else."""
     if not (folder / _MANIFEST).exists():
         ours = {folder / _LOCK, *folder.glob(DRAFTS)}
         if folder.is_file() or (folder.is_dir() and set(folder.iterdir()) - ours):
             raise ValueError(f"{folder} is not a run store, and not empty. Choose a new folder.")
-        return False
+        return {}
     try:
         manifest = json.loads((folder / _MANIFEST).read_bytes())
         kind, stored = (manifest["format"], manifest["version"]), dict(manifest["run"])
@@ -102,11 +113,13 @@ def _check_same_run(folder: Path, run: Mapping[str, object]) -> bool:
             f"The store {folder} has format version {kind[1]}. Upgrade genbound to open it."
         )
     if not any(folder.glob("*.npz")):
-        return False  # a run that failed before its first fit has nothing to protect
+        return {}  # a run that failed before its first fit has nothing to protect
+    if not stored.get("typed_data") and stored.get("data") != run["data"]:
+        run = {**run, "data": untyped_data()}
     for key, difference in _DIFFERENCES.items():
         if stored.get(key) != run[key]:
             raise ValueError(
                 f"The store {folder} was made with {difference}, and is left as it was. Repeat the "
                 "original call, or choose a new folder."
             )
-    return True
+    return stored

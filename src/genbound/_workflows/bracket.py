@@ -19,11 +19,11 @@ from genbound._types import Array
 
 def sample_and_search(
     retrainer: Retrainer, problem: Problem, family: Family | None, max_fits: int, delta: float
-) -> tuple[Array, Fits, Interval]:
-    """Searched masks are biased, so only the uniformly drawn ones are returned."""
+) -> tuple[Array, Fits, Interval, bool]:
+    """The uniformly drawn masks and their fits, ARC, and whether fits contradicted the family."""
     n, seed, width = problem.sample.n, problem.learner.seed, problem.scorer.width
     budget = 3 * max_fits // 5
-    witnesses, uppers = None, np.full(1, np.inf)
+    witnesses, uppers = None, np.full(2, np.inf)
     if family is not None and budget >= 2 * family._rounds:
         witnesses, uppers = _guided_search(retrainer, family, budget, seed)
     budget = retrainer.n_fits if witnesses else budget - budget % (2 * sign_pairs(budget))
@@ -35,28 +35,41 @@ def sample_and_search(
         witnesses = Witnesses(n, sign_pairs(budget), stream(seed, "signs"))
         rng = stream(seed, "search")
         search(witnesses, masks, fits.losses, lambda new: retrainer.run(new).losses, budget, rng)
+    widths = None if width is None else np.full(n, width)
     if family is None:
-        return (
-            masks,
-            fits,
-            witnesses.lower_bound(None if width is None else np.full(n, width), delta, seed),
-        )
+        return masks, fits, witnesses.lower_bound(widths, delta, seed), False
 
     ranges = family._row_ranges()
     arc = witnesses.lower_bound(ranges, delta / 2, seed)
     if ranges is not None and np.isfinite(uppers).all():
-        upper = float(uppers.mean()) + sampling_margin(ranges, len(uppers), delta / 2)
+        margin = sampling_margin(ranges, len(uppers) // 2, delta / 2)
+        upper = float(pair_means(uppers).mean()) + margin
     else:
-        upper = family.upper_bound(delta / 2, stream(seed, "upper")) + _one_class_allowance(
-            problem, fits
+        upper = family.upper_bound(delta / 2, stream(seed, "upper"))
+        upper += _one_class_allowance(problem, fits)
+    seen = np.ptp(fits.losses[:, n:].astype(float), axis=0)
+    if (
+        _exceeds(
+            max(arc.lower, witnesses.lower_without_range(delta / 2, seed) if ranges is None else 0),
+            upper,
         )
-    return masks, fits, _with_upper(arc, min(upper, arc.upper), width, delta, family.name)
+        or (len(uppers) == len(witnesses.values) and _exceeds(witnesses.values, uppers))
+        or (ranges is not None and _exceeds(seen, ranges + 1e-4 * float(np.abs(fits.losses).max())))
+    ):
+        plain = witnesses.lower_bound(widths, delta / 2, seed)
+        return masks, fits, dataclasses.replace(plain, delta=plain.delta * 2), True
+    return masks, fits, _with_upper(arc, min(upper, arc.upper), width, delta, family.name), False
+
+
+def _exceeds(found: Array | float, upper: Array | float) -> bool:
+    """NaN is no upper end either."""
+    return not np.all(found <= upper + 1e-9 * np.abs(found) + 1e-15)
 
 
 def _guided_search(
     retrainer: Retrainer, family: Family, budget: int, seed: int
 ) -> tuple[Witnesses | None, Array]:
-    """The witnesses, if the family can propose masks, and its upper value for each pair of σ."""
+    """The witnesses, if the family can propose masks, and its upper value for each σ."""
     n = family.n
     witnesses = Witnesses(n, family._sign_pairs(budget), stream(seed, "guided signs"))
     uppers = np.full(len(witnesses.signs), np.inf)
@@ -66,11 +79,7 @@ def _guided_search(
             return None, uppers
         masks, uppers = check_masks(found[0]), np.minimum(uppers, found[1])
         witnesses.offer(masks, retrainer.run(masks).losses[:, n:])
-    if (witnesses.values > uppers + 1e-9 * (1 + np.abs(witnesses.values))).any():
-        raise ValueError(
-            f"The {family.name} path gave an upper value that a trained model exceeds."
-        )
-    return witnesses, pair_means(uppers)
+    return witnesses, uppers
 
 
 def _one_class_allowance(problem: Problem, fits: Fits) -> float:
@@ -100,7 +109,7 @@ def _with_upper(
         return dataclasses.replace(arc, delta=delta)
     return dataclasses.replace(
         arc,
-        lower=min(arc.lower, upper),
+        lower=min(arc.lower, upper),  # they can cross by a rounding error
         upper=upper,
         estimate=min(arc.estimate, upper),
         delta=delta,

@@ -1,28 +1,31 @@
 """Train a model and bound its risk."""
 
+import dataclasses
 import math
 import platform
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
-
-from sklearn.frozen import FrozenEstimator
 
 from genbound._certificates.compression import SCHEMES, by_compression
 from genbound._certificates.holdout import by_holdout
 from genbound._certificates.proof import Claim, Proof, declared, enforced, risk_row
 from genbound._certificates.sgd import by_sgd
 from genbound._certificates.vc import by_vc
-from genbound._checks import check_count, check_delta, check_number
+from genbound._checks import check_count, check_delta, check_flag, check_number
 from genbound._estimators.sgd import ProjectedSGDClassifier, ProjectedSGDRegressor
 from genbound._estimators.stump import DecisionStump
 from genbound._random import check_seed
 from genbound._report.numbers import counted, up
 from genbound._results.certificate import Assumption, Certificate
 from genbound._results.comparison import Comparison, mark_vacuous
-from genbound._retraining.execution import one_thread, warnings_once
-from genbound._retraining.learners import as_learner, flat_steps, parts
+from genbound._retraining.digests import count_repeats, fingerprint
+from genbound._retraining.execution import TURN, one_thread, warnings_once
+from genbound._retraining.fitted import is_trained_model, loses_training, survives_cloning
+from genbound._retraining.learners import as_learner, check_square, flat_steps, thawed
 from genbound._retraining.losses import Loss
-from genbound._retraining.rows import check_data, count_repeats, fingerprint, with_targets
+from genbound._retraining.remarks import remarks_on_data
+from genbound._retraining.rows import check_data, with_targets
 from genbound._types import Rows
 from genbound._version import __version__
 
@@ -77,7 +80,9 @@ def certify(
     vc_dimension
         Declares that the last step always picks from one class of at most this VC dimension.
     trained_elsewhere
-        Declares that every frozen or already fitted step was trained on other rows.
+        Declares that whatever is already fitted was trained on other rows. A fitted model with no
+        frozen step, or a wholly frozen one, is then certified as it is, on every row. Otherwise the
+        frozen steps stay, and the others are trained again.
     """
     check_delta(delta)
     if method not in (*_METHODS, "auto"):
@@ -91,45 +96,62 @@ def certify(
         raise ValueError("The list of estimators is empty.")
     X, y = with_targets(X, y)
     total = check_data(X, y)
-    learners = [as_learner(candidate, check_seed(random_state)) for candidate in candidates]
-    frozen = _frozen_assumptions([learner.template for learner in learners], trained_elsewhere)
-    share = delta if len(learners) == 1 else math.nextafter(delta / len(learners), 0)
-    claims = [Claim(learner, X, y, loss, share, holdout, vc_dimension) for learner in learners]
-    methods = [_automatic(claim) if method == "auto" else method for claim in claims]
+    trained_elsewhere = check_flag("trained_elsewhere", trained_elsewhere)
+    share = delta if len(candidates) == 1 else math.nextafter(delta / len(candidates), 0)
+    claims, frozen = [], []
+    for candidate in candidates:
+        learner = as_learner(candidate, check_seed(random_state))
+        trained = candidate if trained_elsewhere and is_trained_model(candidate) else None
+        if trained is None:
+            check_square(learner, X)
+            frozen += _frozen_assumptions(candidate, learner.template, trained_elsewhere)
+        claims.append(Claim(learner, X, y, loss, share, holdout, vc_dimension, trained))
+    methods = [_method(claim, method) for claim in claims]
 
-    with one_thread(), warnings_once():
+    with TURN, one_thread(), warnings_once():
         proofs = [_METHODS[name](claim) for name, claim in zip(methods, claims, strict=True)]
-        if len({(proof.loss, proof.loss_range) for proof in proofs}) > 1:
+        losses = dict.fromkeys((p.scored.scorer.definition, p.scored.scorer.range) for p in proofs)
+        if len(losses) > 1:
             raise ValueError(
-                "The candidates have different losses, so their bounds cannot be compared."
+                "The candidates have different losses, so their bounds cannot be compared: "
+                f"{' and '.join(definition for definition, _ in losses)}."
             )
         selected = min(range(len(proofs)), key=lambda number: proofs[number].risk)
-        proof = proofs[selected]
-        rivals = (
-            []
-            if methods[selected] == "holdout"
-            else [_holdout_row(proof.rival or claims[selected])]
-        )
+        proof, claim, name = proofs[selected], claims[selected], methods[selected]
+        rivals = [] if name == "holdout" else [_holdout_row(proof.rival or claim)]
+        if rivals or selected < len(proofs) - 1:
+            proof = _untouched(proof, lambda: _METHODS[name](claim))
 
-    top = proof.loss_range[1]
+    model, scorer = proof.scored.model, proof.scored.scorer
+    assert scorer.range is not None
+    top = scorer.range[1]
     return Certificate(
         risk_bound=min(proof.risk, top),
         delta=float(delta),
         vacuous=proof.risk >= top,
-        model=proof.model,
+        model=model,
         n=proof.n,
         n_rows=total,
-        loss=proof.loss,
-        loss_range=proof.loss_range,
+        loss=scorer.name,
+        loss_definition=scorer.definition,
+        loss_range=scorer.range,
         observed_loss=proof.observed_loss,
         method=methods[selected],
         inequality=proof.inequality,
-        constants=proof.constants,
+        constants={**proof.constants, **getattr(flat_steps(thawed(model))[-1], "_widths", {})},
         selected=selected,
         n_candidates=len(proofs),
-        assumptions=(*_general_assumptions(loss, len(proofs)), *frozen, *proof.assumptions),
+        assumptions=(
+            *_general_assumptions(loss, len(proofs)),
+            *dict.fromkeys(frozen),
+            *proof.assumptions,
+        ),
         comparisons=mark_vacuous([*proof.comparisons, *rivals], "risk", top),
-        learner=str(learners[selected]),
+        learner=str(
+            claim.learner
+            if claim.trained is None
+            else dataclasses.replace(claim.learner, template=model)
+        ),
         data_hash=fingerprint(X, y),
         random_state=int(random_state),
         versions={
@@ -137,18 +159,54 @@ def certify(
             **{name: version(name) for name in ("scikit-learn", "numpy", "scipy")},
             "Python": platform.python_version(),
         },
-        notes=_notes(proof, rivals, count_repeats(X, y)),
+        notes=(
+            *_notes_on_arguments(candidates[selected], claim, method, name),
+            *_notes(proof, rivals, top, count_repeats(X, y)),
+            *remarks_on_data(X, y),
+        ),
     )
 
 
-def _automatic(claim: Claim) -> str:
+def _method(claim: Claim, wanted: str) -> str:
+    if claim.trained is not None:
+        return "holdout"
     last = flat_steps(claim.learner.template)[-1]
-    return "vc" if claim.vc_dimension else _OWN_METHOD.get(type(last), "holdout")
+    own = "vc" if claim.vc_dimension else _OWN_METHOD.get(type(last), "holdout")
+    return own if wanted == "auto" else wanted
 
 
-def _frozen_assumptions(templates: list[Any], trained_elsewhere: bool) -> list[Assumption]:
+def _untouched(proof: Proof, prove_again: Callable[[], Proof]) -> Proof:
+    """A later fit can reach the model through an object that they share and no copy follows."""
+    if proof.scored.holds_for(proof.scored.model):
+        return proof
+    again = prove_again()
+    if again.risk != proof.risk or not proof.scored.holds_for(again.scored.model):
+        raise ValueError(
+            "The model's predictions changed after it was scored, and training it again did not "
+            "bring them back. Let each fit build its own estimator, and draw only from the seed."
+        )
+    return again
+
+
+def _notes_on_arguments(candidate: Any, claim: Claim, wanted: str, method: str) -> list[str]:
+    notes = []
+    if claim.trained is None and loses_training(candidate):
+        notes.append(
+            "The model that was passed was already fitted, and was trained again. This certificate "
+            "is about the new model, not that one. To certify a fitted model as it is, give it "
+            "rows that it never saw, freeze all of its steps or none, and pass "
+            "trained_elsewhere=True (--trained-elsewhere)."
+        )
+    if wanted not in ("auto", method):
+        notes.append(f"method={wanted!r} was not used: every row is held out from a fitted model.")
+    if claim.vc_dimension is not None and method != "vc":
+        notes.append(f"vc_dimension was not used, since the method is {method}.")
+    return notes
+
+
+def _frozen_assumptions(candidate: Any, template: Any, trained_elsewhere: bool) -> list[Assumption]:
     """What is still fitted after cloning may have seen these very rows."""
-    if not any(map(_is_fitted, parts(templates))):
+    if not survives_cloning(candidate, template):
         return []
     if not trained_elsewhere:
         raise ValueError(
@@ -157,12 +215,6 @@ def _frozen_assumptions(templates: list[Any], trained_elsewhere: bool) -> list[A
             "otherwise put it in the pipeline unfitted."
         )
     return [declared("The frozen steps were trained on other rows.")]
-
-
-def _is_fitted(part: Any) -> bool:
-    names = getattr(part, "__dict__", ())
-    learned = any(name.endswith("_") and not name.startswith("_") for name in names)
-    return isinstance(part, FrozenEstimator) or (hasattr(part, "fit") and learned)
 
 
 def _general_assumptions(loss: str | Loss | None, candidates: int) -> list[Assumption]:
@@ -183,18 +235,18 @@ def _general_assumptions(loss: str | Loss | None, candidates: int) -> list[Assum
 def _holdout_row(claim: Claim) -> Comparison:
     try:
         risk = by_holdout(claim).risk
-    except ValueError as error:  # a comparison must not cost the user the certificate
+    except Exception as error:  # a comparison must not cost the user the certificate
         return risk_row("Hold-out", math.nan, f"It could not be run: {error}", holds=False)
     return risk_row(
         "Hold-out", risk, f"For the same learner, with {claim.holdout:.0%} of the rows held out."
     )
 
 
-def _notes(proof: Proof, rivals: list[Comparison], repeats: int) -> tuple[str, ...]:
+def _notes(proof: Proof, rivals: list[Comparison], top: float, repeats: int) -> tuple[str, ...]:
     notes = [
         f"A plain hold-out does better here: {up(row.value)}, for a model trained on fewer rows."
         for row in rivals
-        if row.value < min(proof.risk, proof.loss_range[1])
+        if row.value < min(proof.risk, top)
     ]
     if repeats:
         notes.append(

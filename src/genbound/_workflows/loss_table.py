@@ -4,6 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from genbound._checks import check_flag
 from genbound._families.paths import choose_path
 from genbound._retraining.execution import one_thread, retraining
 from genbound._retraining.losses import Loss
@@ -37,6 +38,6 @@ def loss_table(
     check_size(count, n, "the number of masks")
     problem = pose_problem(learner, *with_targets(X, y), loss, n, False, random_state)
     with one_thread():
-        trainer = choose_path(problem, fast).trainer
+        trainer = choose_path(problem, check_flag("fast", fast)).trainer
     with retraining(trainer, count, n_jobs) as retrainer:
         return retrainer.run(masks).losses.astype(float, copy=False)

@@ -1,15 +1,17 @@
 """Measure a learner by retraining it on the masks of one supersample."""
 
 import dataclasses
+import math
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from genbound._checks import check_count, check_delta
+from genbound._checks import check_count, check_delta, check_flag, check_folder, check_function
 from genbound._complexity import information
 from genbound._complexity.rademacher import rademacher
 from genbound._complexity.signs import every_mask
@@ -17,16 +19,20 @@ from genbound._families.family import Family
 from genbound._families.paths import choose_path
 from genbound._random import stream
 from genbound._report.numbers import counted
+from genbound._results.interval import unproven
 from genbound._results.measurement import Measurement
+from genbound._retraining.digests import count_repeats
 from genbound._retraining.execution import Retrainer, one_thread, retraining
 from genbound._retraining.fits import Fits, Problem
 from genbound._retraining.losses import Loss
-from genbound._retraining.rows import count_repeats, with_targets
+from genbound._retraining.remarks import remarks_on_data
+from genbound._retraining.rows import with_targets
 from genbound._retraining.store import open_store
 from genbound._types import Array, Progress, Rows
 from genbound._workflows.bracket import sample_and_search
 from genbound._workflows.problems import (
     check_size,
+    describe_data,
     describe_run,
     lipschitz_of,
     pose_problem,
@@ -36,6 +42,11 @@ from genbound._workflows.summary import summarise
 
 _LEAST_FITS = 4
 _MOST_FLIPS = 100
+UNREPEATABLE = (
+    "Trained twice on the same rows with the same seed, the learner gave different losses. So "
+    "nothing here is exact or a bound, and ARC counts that noise as complexity. Draw all random "
+    "numbers from the seed, and keep no state from one fit to the next."
+)
 
 
 def measure(
@@ -80,9 +91,9 @@ def measure(
     shuffle
         If False, the first n rows are S₋ and the next n are S₊.
     max_fits
-        The most trainings to run.
+        The most trainings to measure with. A few more check the learner, a fast path or a store.
     fast
-        If False, treat every learner as a black box.
+        If False, treat every learner as a black box. A declared `vc_dimension` still counts.
     delta
         The chance that an interval misses, for each interval by itself.
     random_state
@@ -103,6 +114,9 @@ def measure(
         Called with the number of fits done and the number planned.
     """
     check_delta(delta)
+    fast, stability = check_flag("fast", fast), check_flag("stability", stability)
+    check_function("progress", progress, "of the fits done and the fits planned")
+    check_folder("store", store)
     X, y = with_targets(X, y)
     problem = pose_problem(learner, X, y, loss, n, shuffle, random_state)
     problem = with_parameters(problem, parameters, lipschitz)
@@ -117,18 +131,23 @@ def measure(
         opened = None
         if store is not None:
             run = describe_run(problem, X, y, shuffle, fast)
-            opened = stack.enter_context(open_store(store, run))
+            opened = stack.enter_context(
+                open_store(store, run, partial(describe_data, X, y, typed=False))
+            )
         path = choose_path(problem, fast, vc_dimension)
         family = path.family
         retrainer = stack.enter_context(
-            retraining(path.trainer, planned + flips, n_jobs, progress, opened)
+            retraining(path.trainer, planned + flips, n_jobs, progress, opened, complete)
         )
         if complete:
-            masks = every_mask(n)
+            masks, contradicted = every_mask(n), False
             fits = retrainer.run(masks, keep_parameters=problem.parameters is not None)
             arc = rademacher(fits.losses[:, n:], delta=delta, random_state=random_state)
         else:
-            masks, fits, arc = sample_and_search(retrainer, problem, family, max_fits, delta)
+            masks, fits, arc, contradicted = sample_and_search(
+                retrainer, problem, family, max_fits, delta
+            )
+        retrainer.check_repeatable(masks, fits)
         classical = family.classical(delta, stream(random_state, "classical")) if family else None
         if problem.scorer.name != "zero_one":
             fits = dataclasses.replace(fits, predictions=None)  # they do not determine the loss
@@ -148,8 +167,12 @@ def measure(
 
     repeats = count_repeats(X, y)
     shared["memorization"] = problem.sample.per_input_row(shared["memorization"])
-    shared["notes"] = (*_notes(problem, family, retrainer, repeats), *shared["notes"])
-    return Measurement(
+    shared["notes"] = (
+        *remarks_on_data(X, y),
+        *_notes(problem, family, contradicted, retrainer, repeats),
+        *shared["notes"],
+    )
+    result = Measurement(
         arc=arc,
         classical=classical,
         n_fits=retrainer.n_fits,
@@ -157,11 +180,32 @@ def measure(
         path_reason=path.reason,
         learner=str(problem.learner),
         loss=problem.scorer.name,
+        loss_definition=problem.scorer.definition,
         row_numbers=np.arange(problem.sample.total),
         n_repeated_rows=repeats,
         n_one_class_fits=retrainer.n_one_class,
         _labels=None if problem.scorer.classes is None else np.asarray(y).flatten(),
         **shared,
+    )
+    return result if retrainer.is_repeatable else _as_estimates(result)
+
+
+def _as_estimates(result: Measurement) -> Measurement:
+    """Without one model for each mask, Θ̂ is not defined, and nothing about it is proven."""
+    arc, gap = (
+        unproven(
+            value.estimate,
+            f"{value.method}, of a learner that does not repeat itself",
+            value.standard_error or math.nan,
+        )
+        for value in (result.arc, result.gap)
+    )
+    comparisons = tuple(
+        dataclasses.replace(row, status="estimate") if row.is_bound else row
+        for row in result.comparisons
+    )
+    return dataclasses.replace(
+        result, arc=arc, gap=gap, comparisons=comparisons, notes=(UNREPEATABLE, *result.notes)
     )
 
 
@@ -177,9 +221,14 @@ def _stability(
 
 
 def _notes(
-    problem: Problem, family: Family | None, retrainer: Retrainer, repeats: int
+    problem: Problem, family: Family | None, contradicted: bool, retrainer: Retrainer, repeats: int
 ) -> tuple[str, ...]:
     notes = [family._caveat] if family and family._caveat else []
+    if family is not None and contradicted:
+        notes = [
+            f"Trained models contradict the upper end of ARC from the structure of {family.name}, "
+            "so it was dropped. An assumption of that path does not hold for this learner."
+        ]
     if family is not None and not retrainer.n_one_class and len(problem.one_class_masks()):
         notes.append(
             "Some mask picks a single class. ARC counts that constant model, which a classical "

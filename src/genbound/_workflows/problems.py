@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from genbound._checks import check_number
+from genbound._checks import check_flag, check_function, check_number
 from genbound._random import check_seed
+from genbound._retraining.digests import fingerprint
 from genbound._retraining.fits import Fits, Problem
 from genbound._retraining.identity import identity
-from genbound._retraining.learners import as_learner
+from genbound._retraining.learners import as_learner, check_square
 from genbound._retraining.losses import Loss, Scorer
 from genbound._retraining.parameters import (
     has_known_lipschitz,
@@ -19,7 +20,7 @@ from genbound._retraining.parameters import (
     linear_parameters,
     network_weights,
 )
-from genbound._retraining.rows import fingerprint, take
+from genbound._retraining.rows import take
 from genbound._retraining.supersample import draw_supersample
 from genbound._types import Rows
 
@@ -30,13 +31,15 @@ def pose_problem(
     learner: Any, X: Rows, y: Rows, loss: str | Loss | None, n: int | None, shuffle: bool, seed: int
 ) -> Problem:
     algorithm = as_learner(learner, check_seed(seed))
-    sample = draw_supersample(X, y, n, shuffle, seed)
-    return Problem(algorithm, Scorer(loss, algorithm, sample.y), sample)
+    sample = draw_supersample(X, y, n, check_flag("shuffle", shuffle), seed)
+    check_square(algorithm, X)
+    return Problem(algorithm, Scorer(loss, algorithm, sample.y, y), sample)
 
 
 def with_parameters(
     problem: Problem, parameters: Callable[[Any], ArrayLike] | None, lipschitz: float | None
 ) -> Problem:
+    check_function("parameters", parameters, "from a model to an array")
     if lipschitz is not None:
         check_number("lipschitz", lipschitz)
         if parameters is None:
@@ -67,17 +70,22 @@ def describe_run(
     is_own = problem.parameters in (None, linear_parameters, network_weights)
     loss = problem.scorer.custom
     return {
-        "data": identity([fingerprint(X, y), list(getattr(X, "columns", []))]),
+        "data": describe_data(X, y),
         "seed": problem.learner.seed,
         "learner": identity(problem.learner.template),
         "loss": identity([loss.function, loss.range])
         if type(loss) is Loss
         else problem.scorer.name,
+        "state": identity([problem.learner.template, loss and loss.function], changing=True),
         "n": problem.sample.n,
         "shuffle": bool(shuffle),
         "fast": bool(fast),
         "parameters": None if is_own else identity(problem.parameters),
     }
+
+
+def describe_data(X: Rows, y: Rows, *, typed: bool = True) -> str:
+    return identity([fingerprint(X, y, typed=typed), list(getattr(X, "columns", []))])
 
 
 def check_size(fits: int, n: int, name: str) -> None:

@@ -10,14 +10,16 @@ import numpy as np
 import pandas as pd
 from scipy.stats import t as student
 
-from genbound._checks import check_count, check_delta
+from genbound._checks import check_count, check_delta, check_folder
 from genbound._random import stream
 from genbound._results.measurement import Measurement
 from genbound._results.study import Study
 from genbound._retraining.execution import warnings_once
+from genbound._retraining.learners import as_learner, check_square, take_columns
+from genbound._retraining.remarks import remarks_on_data
 from genbound._retraining.rows import check_data, take, with_targets
 from genbound._types import Rows
-from genbound._workflows.measure import measure
+from genbound._workflows.measure import UNREPEATABLE, measure
 
 _QUANTITIES = [
     "gap",
@@ -63,6 +65,7 @@ def study(
         Passed on to `measure`, such as `loss`, `max_fits` or `n_jobs`.
     """
     check_delta(delta)
+    check_folder("store", store)
     repeats = check_count("repeats", repeats)
     sizes = sorted({check_count("each size", n) for n in np.atleast_1d(np.asarray(sizes)).tolist()})
     if not sizes or {"n", "shuffle"} & options.keys():
@@ -72,8 +75,14 @@ def study(
         X, y = with_targets(X, y)
         notes = _reuse_notes(check_data(X, y), sizes, repeats)
     rows_reused = bool(notes)
+    notes += [] if callable(X) else remarks_on_data(X, y)
+    algorithm = as_learner(learner, random_state)
+    if not callable(X):
+        check_square(algorithm, X)
     with warnings_once():
-        for n, repeat, data in _supersamples(X, y, sizes, repeats, random_state):
+        for n, repeat, data in _supersamples(
+            X, y, sizes, repeats, random_state, algorithm.is_pairwise
+        ):
             result = measure(
                 learner,
                 *data,
@@ -83,6 +92,8 @@ def study(
                 store=None if store is None else Path(store) / f"n{n}-{repeat}",
                 **options,
             )
+            if UNREPEATABLE in result.notes and UNREPEATABLE not in notes:
+                notes.append(UNREPEATABLE)
             rows.append({"n": n, "repeat": repeat, **_row(result)})
     table = pd.DataFrame(rows)
     if (table["arc_status"] != "exact").any():
@@ -121,7 +132,7 @@ def _reuse_notes(total: int, sizes: list[int], repeats: int) -> list[str]:
 
 
 def _supersamples(
-    X: Rows, y: Rows, sizes: list[int], repeats: int, seed: int
+    X: Rows, y: Rows, sizes: list[int], repeats: int, seed: int, pairwise: bool
 ) -> Iterator[tuple[int, int, tuple[Rows, Rows]]]:
     unused = np.zeros(0, int)
     for n in sizes:
@@ -136,7 +147,8 @@ def _supersamples(
             if len(unused) < 2 * n:
                 unused = rng.permutation(check_data(X, y))
             rows, unused = np.split(unused, [2 * n])
-            yield n, repeat, (take(X, rows), take(y, rows))
+            features = take_columns(take(X, rows), rows) if pairwise else take(X, rows)
+            yield n, repeat, (features, take(y, rows))
 
 
 def _row(result: Measurement) -> dict[str, Any]:

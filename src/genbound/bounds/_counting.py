@@ -2,7 +2,7 @@
 
 import math
 
-from genbound._checks import check_count, check_delta, check_number
+from genbound._checks import check_count, check_delta, check_flag, check_number
 from genbound.bounds._binomial import log_choose, log_partial_sum
 from genbound.bounds._lemma2 import deviation, massart
 from genbound.bounds._rounding import round_up
@@ -57,7 +57,7 @@ def compression_arc(
     """
     n = check_count("n", n)
     k = check_count("k", k, 0, n)
-    if sharp or ordered:
+    if check_flag("sharp", sharp) | check_flag("ordered", ordered):
         log_count = log_subsamples(k, n, ordered)
     else:
         log_count = k * (1 + math.log(2 * n / k)) if k else 0.0

@@ -2,7 +2,7 @@
 
 import math
 
-from genbound._checks import check_count, check_delta, check_number
+from genbound._checks import check_count, check_delta, check_flag, check_number
 from genbound.bounds._rounding import round_up
 
 
@@ -36,7 +36,7 @@ def gap_from_arc(
     """
     arc = check_number("worst_case_arc", worst_case_arc)
     term = deviation(n, delta, loss_range)
-    if sharp:
+    if check_flag("sharp", sharp):
         return round_up(2 * arc + 2 * term)
     return round_up(4 * arc + 4 * deviation(n, delta / 2, loss_range))
 

@@ -1,0 +1,61 @@
+"""What a reader should know about the rows, whatever is done with them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from genbound._retraining.rows import as_pandas
+from genbound._types import Array, Rows
+
+
+def remarks_on_data(X: Rows, y: Rows) -> list[str]:
+    """Notes on data from which little or nothing can be learnt."""
+    notes = []
+    labels = None if y is None or scipy.sparse.issparse(y) else np.asarray(y)
+    if labels is not None and labels.size == len(labels) and (labels == labels[0]).all():
+        notes.append(
+            f"The target is {labels.ravel()[:1].tolist()[0]!r} in every row, so there is nothing "
+            "to learn. Check that it is the right column, and that the rows were not filtered."
+        )
+    names, constant = _constant_columns(X)
+    if len(constant) and constant.all():
+        notes.append("Every column is empty or constant, so no model can tell the rows apart.")
+    elif count := int(constant.sum()):
+        listed = ", ".join(repr(names[place]) for place in np.flatnonzero(constant)[:5])
+        notes.append(
+            f"Empty or constant columns, which say nothing about a row: {listed}"
+            + (f" and {count - 5:,} more." if count > 5 else ".")
+        )
+    return notes
+
+
+def _constant_columns(X: Rows) -> tuple[list[Any], Array]:
+    if scipy.sparse.issparse(X):
+        # Unused columns are usual there, so only a wholly constant matrix counts.
+        rows = X.tocsr()
+        same = not (rows[1:] != rows[:-1]).nnz
+        return [], np.ones(1 if same else 0, bool)
+    frame = as_pandas(X)
+    if frame is not None:
+        constant = [_is_constant(column) for _, column in frame.items()]
+        return list(frame.columns), np.array(constant, bool)
+    is_table = getattr(X, "ndim", None) == 2 or (
+        isinstance(X, list) and all(isinstance(row, list) and len(row) == len(X[0]) for row in X)
+    )
+    if not is_table:
+        return [], np.zeros(0, bool)
+    table = np.asarray(X, dtype=object if isinstance(X, list) else None)
+    if table.ndim != 2 or table.dtype.kind not in "biuf":
+        return (
+            _constant_columns(pd.DataFrame(table)) if table.ndim == 2 else ([], np.zeros(0, bool))
+        )
+    return list(range(table.shape[1])), (table == table[0]).all(0) | (table != table).all(0)
+
+
+def _is_constant(column: pd.Series) -> bool:
+    try:
+        return bool(column.head(50).nunique(dropna=False) == 1 == column.nunique(dropna=False))
+    except TypeError:  # cells such as lists
+        return False
