@@ -7,7 +7,7 @@ import harness
 import numpy as np
 from harness import load, report, timed
 from joblib import Parallel, delayed
-from scenarios import SCENARIOS, simulate
+from scenarios import SCENARIOS, failures
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import SGDClassifier
 from sklearn.pipeline import make_pipeline
@@ -17,16 +17,16 @@ from sklearn.svm import SVC
 import genbound as gb
 
 
-def _simulate(name):
+def _failures(name):
     warnings.simplefilter("ignore")
-    return simulate(name, 2000)
+    return failures(name, 2000, 0.05)
 
 
 def validity(_):
-    runs = Parallel(n_jobs=-1, return_as="generator")(map(delayed(_simulate), SCENARIOS))
-    for name, (bound, _, truth) in zip(SCENARIOS, runs, strict=True):
-        means = f"bound {bound.mean():.3f}, true risk {truth.mean():.3f}"
-        report(f"{name} ({means}), failures in 2,000", np.sum(truth > bound), at_most=131)
+    runs = Parallel(n_jobs=-1, return_as="generator")(map(delayed(_failures), SCENARIOS))
+    for name, (sound, broken) in zip(SCENARIOS, runs, strict=True):
+        report(f"{name}, failures in 2,000", sound, at_most=131)
+        report("    when broken", broken, at_least=132)
 
 
 def _comparison(certificate, name):

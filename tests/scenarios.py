@@ -1,22 +1,38 @@
 """Distributions on which a model's true risk is known exactly.
 
 Each scenario takes a generator and gives the arguments of `certify` and the true risk of a model.
+Each also names a fault that it exposes: a guard removed or, by default, the bound's slack halved.
 """
 
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from unittest import mock
+
 import numpy as np
-from sklearn.dummy import DummyRegressor
-from sklearn.feature_selection import SelectKBest
+from scipy.stats import norm
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import genbound as gb
+from genbound._certificates.proof import Claim
 
 TREE = DecisionTreeClassifier()
 LINE = np.linspace(-1, 1, 400)[:, None]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    draw: Callable
+    fault: Callable | None = None  # gives a context in which a guard is gone
+    # The quick tests' settings, at which they can tell the sound bound from the broken one.
+    trials: int = 12
+    delta: float = 0.05
 
 
 def error(model, X, y):
@@ -30,30 +46,105 @@ def outside(model, X, y):
 def drawn_from(X, y, n, learner, true_loss=error, **options):
     """Rows drawn with replacement from a population, whose mean loss is the true risk."""
 
-    def scenario(rng):
+    def draw(rng):
         rows = rng.integers(len(y), size=n)
         arguments = {"estimator": learner, "X": X[rows], "y": y[rows], **options}
         return arguments, lambda model: np.mean(true_loss(model, X, y))
 
-    return scenario
+    return draw
 
 
-def selected_noise(last, **options):
-    """Labels are coin flips, so every model has risk 1/2, however good its features look."""
+def coin_flips(n, features, learner, **options):
+    """Every model has risk 1/2, however good it looks."""
 
-    def scenario(rng):
-        learner = make_pipeline(SelectKBest(k=5), last)
-        X, y = rng.normal(size=(60, 2000)), rng.integers(0, 2, 60)
+    def draw(rng):
+        X, y = rng.normal(size=(n, features)), rng.integers(0, 2, n)
         return {"estimator": learner, "X": X, "y": y, **options}, lambda model: 0.5
 
-    return scenario
+    return draw
+
+
+class Memoriser(TransformerMixin, BaseEstimator):
+    """Turns a row that it was fitted on into that row's label."""
+
+    def fit(self, X, y):
+        self.labels_ = dict(zip(X[:, 0], 2.0 * y - 1, strict=True))
+        return self
+
+    def transform(self, X):
+        return np.array([[self.labels_.get(key, key / 9)] for key in X[:, 0]])
+
+
+def behind_memoriser(last, n=400, **options):
+    return Scenario(coin_flips(n, 1, make_pipeline(Memoriser(), last), **options), without_split)
+
+
+def without_split():
+    """Whatever learns from some rows learns from the certified ones too."""
+    split = Claim.split
+
+    def leaky(claim, count, purpose):
+        first, rest = split(claim, count, purpose)
+        every = np.arange(len(claim.y))
+        return (first, every) if purpose == "holdout" else (every, rest)
+
+    return mock.patch.object(Claim, "split", leaky)
 
 
 def frozen_step(rng):
-    """A step that was fitted on other rows, as declared."""
-    scaler = FrozenEstimator(StandardScaler().fit(rng.normal(size=(20, 1))))
-    learner = make_pipeline(scaler, gb.DecisionStump())
-    return drawn_from(LINE, NOISY, 300, learner, trained_elsewhere=True)(rng)
+    """A step that has seen the rows is refused, so the user fits it on others."""
+    arguments, truth = coin_flips(400, 1, None)(rng)
+
+    def frozen(given):
+        step = FrozenEstimator(Memoriser().fit(given["X"], given["y"]))
+        return {**arguments, "estimator": make_pipeline(step, gb.DecisionStump())}
+
+    try:
+        gb.certify(**frozen(arguments))
+    except ValueError:
+        return {**frozen(coin_flips(400, 1, None)(rng)[0]), "trained_elsewhere": True}, truth
+    return frozen(arguments), truth
+
+
+def without_frozen_guard():
+    return mock.patch("genbound._workflows.certify.survives_cloning", return_value=False)
+
+
+def without_growth():
+    """The class counts as a single classifier."""
+    return mock.patch.multiple(
+        "genbound._certificates.vc", log_growth=lambda *_: 0.0, log_stumps=lambda *_: 0.0
+    )
+
+
+def without_counting_kept_rows():
+    def plain(*, k, errors, n, delta):
+        return gb.bounds.holdout_risk(errors=errors, n=n - k, delta=delta)
+
+    return mock.patch.object(gb.bounds, "compression_risk", plain)
+
+
+def without_counting_picks():
+    sound = gb.bounds.pick_to_learn_risk
+    return mock.patch.object(
+        gb.bounds, "pick_to_learn_risk", lambda *, k, n, delta: sound(k=0, n=n, delta=delta)
+    )
+
+
+def without_sharing_delta():
+    sound = gb.bounds.holdout_risk
+    return mock.patch.object(
+        gb.bounds, "holdout_risk", lambda *, delta, **given: sound(delta=8 * delta, **given)
+    )
+
+
+def without_margin():
+    """The band is a rounding error too narrow, as a solver may leave it."""
+
+    def contains(tube, X, y):
+        return abs(y - tube.predict(X)) <= (tube.half_width_ - tube._margin) * (1 - 1e-12)
+
+    return mock.patch.object(gb.MinimaxTube, "contains", contains)
 
 
 def largest_negative(X, y):
@@ -68,76 +159,127 @@ class Threshold:
         return (X[:, 0] > self.edge).astype(int)
 
 
-def clipped_square(model, X, y):
-    return (model.predict(X) - np.clip(y, -1, 1)) ** 2
+class Halfspace:
+    def __init__(self, X, y):
+        self.normal = X[0]
+
+    def predict(self, X):
+        return (X @ self.normal > 0).astype(int)
+
+
+def best_normal(X, y):
+    """Of all rows, the one whose halfspace looks best on the others."""
+    return [np.argmin(((X @ X.T > 0) != y).mean(axis=1))]
+
+
+def memorised_targets(rng):
+    regressor = gb.ProjectedSGDRegressor(alpha=0.1, target_range=(0, 1))
+    arguments = coin_flips(2000, 1, make_pipeline(Memoriser(), regressor))(rng)[0]
+    quantiles = norm.ppf((np.arange(1000)[:, None] + 0.5) / 1000)
+    return arguments, lambda model: 0.25 + np.mean((model.predict(quantiles) - 0.5) ** 2)
 
 
 CLEAN = (LINE[:, 0] > 0).astype(int)
 NOISY = CLEAN ^ (np.arange(400) % 5 == 0)
-RARE = (np.arange(400) % 50 == 7).astype(int)
+VERY_NOISY = CLEAN ^ (np.arange(400) % 5 < 2)
+RARE = (np.arange(400) % 25 == 7).astype(int)
 WAVY = LINE[:, 0] + np.sin(np.arange(400.0) ** 2) / 2
-FEW = np.arange(400)[:, None] % 3  # with NOISY labels, equal rows conflict
+FEW = np.arange(400)[:, None] % 3  # with noisy labels, equal rows conflict
 STEPS = np.arange(400) % 7 + 0.1 * FEW[:, 0] + (np.arange(400) % 41 == 0)
 CAPPED = gb.Loss(lambda model, X, y: np.minimum(abs(model.predict(X) - y), 1), (0, 1))
-QUICK_SGD = gb.ProjectedSGDClassifier(alpha=0.1)
+# Steps that forget at once, and a narrow ramp, leave the deviation term almost alone in the bound.
+SIDES = np.sign(LINE)
+FORGETFUL = {"alpha": 20, "step_size": 0.0488, "fit_intercept": False, "epochs": 0.01}
+TIGHT = {"trials": 300, "delta": 0.004}
 
 SCENARIOS = {
-    "hold-out": drawn_from(LINE, NOISY, 200, TREE),
-    "hold-out, real loss": drawn_from(
-        LINE, WAVY, 200, DummyRegressor(), CAPPED.function, loss=CAPPED
+    "hold-out": Scenario(drawn_from(LINE, NOISY, 200, GaussianNB()), **TIGHT),
+    "hold-out, real loss": Scenario(
+        drawn_from(
+            LINE,
+            3.0 * NOISY,
+            600,
+            DummyRegressor(strategy="constant", constant=0.01),
+            CAPPED.function,
+            loss=CAPPED,
+        ),
+        **TIGHT,
     ),
-    "hold-out, 8 candidates": drawn_from(
-        LINE,
-        NOISY,
-        100,
-        [DecisionTreeClassifier(splitter="random", random_state=s) for s in range(8)],
+    "hold-out, 8 candidates": Scenario(
+        coin_flips(300, 1, [DummyClassifier(strategy="uniform", random_state=s) for s in range(8)]),
+        without_sharing_delta,
+        trials=70,
     ),
-    "hold-out, selected noise": selected_noise(GaussianNB()),
-    "hold-out, rare class": drawn_from(LINE, RARE, 100, TREE),
-    "hold-out, n = 3 and δ = 1e-6": drawn_from(LINE, NOISY, 3, TREE, delta=1e-6),
-    "SGD": drawn_from(LINE, NOISY, 2000, QUICK_SGD),
-    "SGD, minibatches": drawn_from(
-        LINE, NOISY, 2000, gb.ProjectedSGDClassifier(alpha=0.1, loss="smoothed_hinge", batch_size=4)
+    "hold-out, memorising step": behind_memoriser(GaussianNB()),
+    "hold-out, rare class": Scenario(drawn_from(LINE, RARE, 300, DummyClassifier()), **TIGHT),
+    "hold-out, 3 rows held out": Scenario(
+        drawn_from(0 * LINE, CLEAN, 8, DummyClassifier()), trials=100, delta=0.01
     ),
-    "SGD, regression": drawn_from(
-        LINE, WAVY, 2000, gb.ProjectedSGDRegressor(alpha=0.3, target_range=(-1, 1)), clipped_square
+    "SGD": Scenario(
+        drawn_from(SIDES, VERY_NOISY, 4000, gb.ProjectedSGDClassifier(margin=1e-3, **FORGETFUL)),
+        **TIGHT,
     ),
-    "SGD, selected noise": selected_noise(QUICK_SGD),
-    "Pick-to-Learn": drawn_from(LINE, CLEAN, 100, TREE, method="compression"),
-    "Pick-to-Learn, pre-trained and capped": drawn_from(
-        LINE, NOISY, 150, gb.PickToLearn(TREE, pretrain=0.3, max_picks=4)
+    "SGD, minibatches": Scenario(
+        drawn_from(
+            SIDES,
+            VERY_NOISY,
+            10_000,
+            gb.ProjectedSGDClassifier(
+                margin=5e-3, loss="smoothed_hinge", batch_size=3, **FORGETFUL
+            ),
+        ),
+        **TIGHT,
     ),
-    "Pick-to-Learn, conflicting repeats": drawn_from(
-        FEW, (FEW[:, 0] > 0) ^ (RARE > 0), 60, gb.PickToLearn(TREE, growth=0.5)
+    "SGD, regression": Scenario(memorised_targets, without_split),
+    "SGD, memorising step": behind_memoriser(gb.ProjectedSGDClassifier(alpha=0.1), 2000),
+    "Pick-to-Learn": Scenario(
+        drawn_from(LINE, np.arange(400) // 25 % 2, 60, TREE, method="compression"),
+        without_counting_picks,
     ),
-    "Pick-to-Learn, rare class": drawn_from(LINE, RARE, 50, gb.PickToLearn(TREE, growth=0.5)),
-    "Pick-to-Learn, selected noise": lambda rng: _wrapped(selected_noise(GaussianNB())(rng)),
-    "Pick-to-Learn, k = n": drawn_from(
-        np.zeros((2, 1)), np.arange(2), 2, TREE, method="compression"
+    "Pick-to-Learn, coin flips": Scenario(coin_flips(100, 1, gb.PickToLearn(TREE, growth=0.5))),
+    "Pick-to-Learn, pre-trained and capped": Scenario(
+        drawn_from(LINE, NOISY, 150, gb.PickToLearn(TREE, pretrain=0.3, max_picks=4)),
+        without_counting_picks,
     ),
-    "own scheme": drawn_from(
-        LINE, CLEAN, 100, gb.CompressionScheme(largest_negative, Threshold, k=1)
+    "Pick-to-Learn, conflicting repeats": Scenario(
+        drawn_from(FEW, (FEW[:, 0] > 0) ^ (NOISY != CLEAN), 60, gb.PickToLearn(TREE, growth=0.5)),
+        without_counting_picks,
     ),
-    "tube": drawn_from(LINE, WAVY, 60, gb.MinimaxTube(), outside),
-    "tube, discrete data": drawn_from(FEW, STEPS, 60, gb.MinimaxTube(), outside),
-    "box": drawn_from(np.c_[LINE, WAVY], WAVY, 60, gb.BoundingBox(), outside),
-    "stump": drawn_from(LINE, NOISY, 300, gb.DecisionStump()),
-    "stump, frozen step": frozen_step,
-    "halfspace": drawn_from(LINE, NOISY, 300, RidgeClassifier(), method="vc"),
-    "halfspace, selected noise": selected_noise(RidgeClassifier(), method="vc"),
+    "Pick-to-Learn, memorising step": behind_memoriser(gb.PickToLearn(TREE, growth=1), 200),
+    "own scheme": Scenario(
+        coin_flips(200, 40, gb.CompressionScheme(best_normal, Halfspace, k=1)),
+        without_counting_kept_rows,
+    ),
+    "tube": Scenario(drawn_from(LINE, WAVY, 60, gb.MinimaxTube(), outside), trials=150, delta=0.01),
+    "tube, discrete data": Scenario(
+        drawn_from(FEW, STEPS, 200, gb.MinimaxTube(), outside), without_margin
+    ),
+    "box": Scenario(
+        drawn_from(np.c_[LINE, WAVY], WAVY, 60, gb.BoundingBox(), outside), trials=150, delta=0.01
+    ),
+    "stump": Scenario(coin_flips(200, 50, gb.DecisionStump()), without_growth),
+    "stump, frozen step": Scenario(frozen_step, without_frozen_guard),
+    "halfspace": Scenario(coin_flips(1000, 25, RidgeClassifier(), method="vc"), without_growth),
+    "halfspace, memorising step": behind_memoriser(RidgeClassifier(), method="vc"),
 }
 
 
-def _wrapped(case):
-    arguments, truth = case
-    return {**arguments, "estimator": gb.PickToLearn(arguments["estimator"], growth=1)}, truth
-
-
-def simulate(name, trials, **options):
+def simulate(name, trials, *, guarded=True, **options):
     """Each trial's bound, observed loss and true risk."""
-    rows = []
-    for seed in range(trials):
-        arguments, truth = SCENARIOS[name](np.random.default_rng([seed, 1]))
-        certificate = gb.certify(**{**options, **arguments}, random_state=seed)
-        rows.append((certificate.risk_bound, certificate.observed_loss, truth(certificate.model)))
+    scenario, rows = SCENARIOS[name], []
+    with contextlib.nullcontext() if guarded else scenario.fault():
+        for seed in range(trials):
+            arguments, truth = scenario.draw(np.random.default_rng([seed, 1]))
+            found = gb.certify(**{**options, **arguments}, random_state=seed)
+            rows.append((found.risk_bound, found.observed_loss, truth(found.model)))
     return np.transpose(rows)
+
+
+def failures(name, trials, delta):
+    """How often the bound fails as it is, and how often with the scenario's fault."""
+    bound, observed, truth = simulate(name, trials, delta=delta)
+    sound = int(np.sum(truth > bound))
+    if SCENARIOS[name].fault is None:
+        return sound, int(np.sum(truth > (bound + observed) / 2))
+    bound, _, truth = simulate(name, trials, guarded=False, delta=delta)
+    return sound, int(np.sum(truth > bound))

@@ -5,10 +5,12 @@ Brackets here use δ = 1e-4, so all of them together raise a false alarm with pr
 
 import numpy as np
 import pytest
+import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference import all_masks, brute_rademacher, cancer, diabetes, plain_table, squared
 from scenarios import Threshold, largest_negative
+from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier
@@ -73,8 +75,7 @@ def test_tables_equal_real_fits_and_brackets_hold_brute_force(case, seed):
     X, y = awkward(seed, n, classes)
     real = gb.loss_table(learner, X, y, all_masks(n), loss=loss, fast=False)
     fast = gb.loss_table(learner, X, y, all_masks(n), loss=loss)
-    if not (case.startswith("SGD") and seed % 2 and classes):  # a score of exactly 0 is a tie
-        assert fast == pytest.approx(real, abs=2e-6)
+    assert fast == pytest.approx(real, abs=2e-6)
     result = gb.measure(learner, X, y, loss=loss, shuffle=False, max_fits=100, delta=1e-4)
     truth = brute_rademacher(real[:, n:])
     assert result.path != "black box"
@@ -265,3 +266,111 @@ def test_long_sgd_runs_lose_nothing_by_skipping_forgotten_steps(batch_size):
     masks = np.random.default_rng(0).random((4, 50)) < 0.5
     expected = plain_table(learner, *diabetes(50), masks, squared)
     assert gb.loss_table(learner, *diabetes(50), masks) == pytest.approx(expected, abs=1e-8)
+
+
+def rough(kind, seed, n, classes):
+    """Rows on which rounding, ties and zeros decide, and labels among which a class is rare."""
+    rng = np.random.default_rng(seed)
+    X = {
+        "signs": rng.integers(-1, 2, (2 * n, 3)).astype(float),
+        "one-hot": np.eye(5)[rng.integers(5, size=2 * n)],
+        "tenths": rng.integers(-10, 11, (2 * n, 1)) / 10,
+        "mostly zero": rng.normal(size=(2 * n, 2)) * (rng.random((2 * n, 2)) < 0.4),
+        "tiny": rng.normal(size=(2 * n, 2)) * 2e-4,
+    }[kind]
+    if not classes:
+        return X, rng.integers(-2, 3, 2 * n) / 2
+    return X, rng.permutation(np.r_[np.arange(2 * n - 1) % 2, classes - 1])
+
+
+ROUGH_CASES = {
+    **{name: CASES[name] for name in CASES if name not in ("box", "scheme", "ridge, scaled")},
+    "ridge, scaled": (make_pipeline(StandardScaler(with_mean=False), Ridge()), "squared", 0),
+    "logistic, default": (LogisticRegression(), None, 2),
+    "logistic, weak": (LogisticRegression(C=100, fit_intercept=False), "log", 2),
+    "SGD, short": (
+        gb.ProjectedSGDClassifier(loss="smoothed_hinge", fit_intercept=False, epochs=0.5),
+        None,
+        2,
+    ),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("case", ROUGH_CASES)
+@settings(max_examples=10)
+@given(
+    seed=seeds,
+    kind=st.sampled_from(["signs", "one-hot", "tenths", "mostly zero", "tiny"]),
+    precision=st.sampled_from([np.float64, np.float32]),
+    form=st.sampled_from([np.asarray, scipy.sparse.csr_array]),
+)
+def test_every_family_equals_real_fits_on_rough_rows(case, seed, kind, precision, form):
+    learner, loss, classes = ROUGH_CASES[case]
+    n = 5
+    X, y = rough(kind, seed, n, classes)
+    X = form(X.astype(precision))
+    real = gb.loss_table(learner, X, y, all_masks(n), loss=loss, fast=False)
+    assert gb.loss_table(learner, X, y, all_masks(n), loss=loss) == pytest.approx(real, abs=2e-6)
+    result = gb.measure(learner, X, y, loss=loss, shuffle=False, max_fits=31, delta=1e-4)
+    assert result.arc.lower - 1e-6 <= brute_rademacher(real[:, n:]) <= result.arc.upper + 1e-6
+    assert "contradict" not in " ".join(result.notes)
+
+
+def test_sgd_doubts_a_score_of_zero():
+    X = [[1, -1, -1], [-1, 0, 1], [0, -1, 0], [0, 1, 1], [1, -1, 1], [-1, 0, -1]]
+    learner = clone(ROUGH_CASES["SGD, short"][0]).set_params(random_state=2)
+    arc = gb.measure(learner, X, [1, 0, 1, 0, 0, 1], shuffle=False).arc
+    assert arc.upper == pytest.approx(1 / 6)
+
+
+def test_neighbours_doubt_ties_in_single_precision():
+    column = np.array([4, 10, -6, -4, 8, 1, -7, -3, -5, -1, 6, -7]) / 10
+    X, y = scipy.sparse.csr_array(column[:, None].astype(np.float32)), [1] * 4 + [0, 1] + [0] * 4
+    results = [
+        gb.measure(KNeighborsClassifier(1), X, [*y, 1, 0], shuffle=False, fast=fast)
+        for fast in (True, False)
+    ]
+    assert results[0].path == "nearest neighbours"
+    assert results[0].arc.upper == results[1].arc.upper
+
+
+def test_a_family_that_is_sure_of_nothing_gives_way():
+    y = np.arange(12) % 2
+    X = ((2 * y - 1) * 2e-4 * np.random.default_rng(0).uniform(0.9, 1.1, 12))[:, None]
+    learner = LogisticRegression(C=100, fit_intercept=False)
+    truth = brute_rademacher(plain_table(learner, X, y, all_masks(6))[:, 6:])
+    result = gb.measure(learner, X, y, shuffle=False, max_fits=63)
+    assert "could not be checked" in result.path_reason
+    assert 0 < result.arc.lower <= truth <= result.arc.upper
+
+
+class TooLow(gb.Family):
+    def upper_bound(self, delta, rng):
+        return 1e-4
+
+
+class BadSolver(gb.Family):
+    def best_masks(self, signs, start):
+        return start, np.full(len(signs), -0.4)
+
+
+@pytest.mark.parametrize("family", [TooLow, BadSolver])
+@pytest.mark.parametrize(("loss", "status"), [("zero_one", "lower_bound"), ("squared", "estimate")])
+def test_an_upper_end_that_trained_models_exceed_is_dropped(monkeypatch, family, loss, status):
+    monkeypatch.setitem(paths._FAMILIES, DecisionTreeClassifier, [family])
+    result = gb.measure(DecisionTreeClassifier(), *cancer(80), loss=loss, max_fits=100)
+    assert (result.arc.status, result.arc.upper >= 0.5) == (status, True)
+    assert "contradict" in result.notes[0]
+
+
+def test_a_family_that_fails_or_overwrites_its_rows_costs_nothing(monkeypatch):
+    class Broken(gb.Family):
+        def loss_table(self, masks):
+            self.X[:], self.y[:], masks[:] = 0, 0, False
+            raise IndexError("oops")
+
+    monkeypatch.setitem(paths._FAMILIES, DecisionTreeClassifier, [Broken])
+    result = gb.measure(DecisionTreeClassifier(random_state=0), *cancer(10), shuffle=False)
+    assert "oops" in result.path_reason
+    assert result.arc.upper == pytest.approx(0.10625)

@@ -20,9 +20,11 @@ from sklearn.tree import DecisionTreeClassifier
 import genbound as gb
 from genbound._retraining.fits import Problem
 from genbound._retraining.identity import identity
+from genbound._workflows.problems import describe_data
 
 X, Y = cancer(30)
 RUN = {"learner": DecisionTreeClassifier(), "X": X, "y": Y, "max_fits": 120}
+CHECKS = 2  # masks that a run of this size trains a second time
 
 
 def contents(folder):
@@ -51,7 +53,7 @@ def test_after_ctrl_c_the_run_goes_on_where_it_stopped(tmp_path, trainings, coun
     with pytest.raises(KeyboardInterrupt):
         gb.measure(**RUN, store=tmp_path, progress=stop_at(count))
     resumed = gb.measure(**RUN, store=tmp_path)
-    assert len(trainings) <= 120
+    assert len(trainings) <= 120 + CHECKS
     assert resumed.to_dict() == gb.measure(**RUN).to_dict()
 
 
@@ -73,7 +75,7 @@ def test_after_kill_9(tmp_path, trainings):
     killed = subprocess.run([sys.executable, "-c", script, tmp_path], cwd=Path(__file__).parent)
     assert killed.returncode == -signal.SIGKILL
     resumed = gb.measure(**RUN, store=tmp_path)
-    assert len(trainings) <= 80
+    assert len(trainings) <= 80 + CHECKS
     assert resumed.to_dict() == gb.measure(**RUN).to_dict()
 
 
@@ -167,14 +169,14 @@ def test_a_store_of_format_1_opens_whole(tmp_path, trainings):
     result = gb.measure(
         GaussianNB(), np.arange(8.0)[:, None] ** 2, [0, 1, 0, 1, 1, 1, 0, 0], n=3, store=tmp_path
     )
-    assert (result.n_fits, trainings) == (8, [])
+    assert (result.n_fits, len(trainings)) == (8, CHECKS)
 
 
 def test_the_command_takes_a_store(command, tmp_path, trainings):
     results = [
         command.json("measure", "--max-fits", 10, "--store", tmp_path / "run") for _ in range(2)
     ]
-    assert (results[0], len(trainings)) == (results[1], 10)
+    assert (results[0], len(trainings)) == (results[1], 10 + 2 * CHECKS)
 
 
 def test_settings_count_however_deep_or_indirect():
@@ -200,3 +202,60 @@ def test_settings_count_however_deep_or_indirect():
 
     for first, same, other in zip(configured(1), configured(1), configured(3), strict=True):
         assert identity(first) == identity(same) != identity(other)
+
+
+@pytest.mark.parametrize("size", [{"n": 6}, {"max_fits": 40}])
+def test_a_setting_that_no_fingerprint_sees_is_caught_by_training_again(tmp_path, size):
+    settings = {"max_depth": None}
+
+    def train(X, y, seed):
+        settings.setdefault("random_state", seed)
+        return DecisionTreeClassifier(**settings).fit(X, y)
+
+    noise = np.random.default_rng(0).integers(0, 2, 60)
+    run = {
+        "learner": train,
+        "X": X[:, :5],
+        "y": noise,
+        "loss": "zero_one",
+        "store": tmp_path,
+        **size,
+    }
+    first = gb.measure(**run)
+    assert gb.measure(**run).to_dict() == first.to_dict()
+    before, settings["max_depth"] = contents(tmp_path), 1
+    with pytest.raises(ValueError, match="a stored mask gives other losses now"):
+        gb.measure(**run)
+    assert contents(tmp_path) == before
+
+
+def test_a_learner_that_does_not_repeat_itself_resumes_as_an_estimate(tmp_path):
+    def train(X, y, seed):
+        return Ridge().fit(X, y + np.random.default_rng().normal(size=len(y)))
+
+    for _ in range(2):
+        result = gb.measure(train, X, Y, n=3, loss="squared", store=tmp_path)
+        assert result.arc.status == "estimate"
+
+
+def test_a_store_with_the_untyped_fingerprint_resumes(tmp_path):
+    run = {**RUN, "X": X.astype(np.float32), "max_fits": 4, "store": tmp_path}
+    first = gb.measure(**run)
+    manifest = json.loads((tmp_path / "store.json").read_text())
+    manifest["run"]["data"] = describe_data(run["X"], Y, typed=False)
+    (tmp_path / "store.json").write_text(json.dumps(manifest))
+    with pytest.raises(ValueError, match="other data"):
+        gb.measure(**run)
+    del manifest["run"]["typed_data"]
+    (tmp_path / "store.json").write_text(json.dumps(manifest))
+    assert gb.measure(**run).to_dict() == first.to_dict()
+
+
+def test_batched_fits_from_before_a_correction_are_computed_again(tmp_path):
+    run = {"learner": gb.DecisionStump(), "X": X, "y": Y, "n": 5, "store": tmp_path}
+    right = gb.measure(**run)
+    (path,) = tmp_path.glob("*.npz")
+    with np.load(path) as arrays:
+        record = {name: arrays[name] for name in arrays if name != "revision"}
+    np.savez(path, **{**record, "losses": 1 - record["losses"]})
+    assert gb.measure(**run).to_dict() == right.to_dict()

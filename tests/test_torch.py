@@ -1,3 +1,4 @@
+import itertools
 import pickle
 from functools import partial
 
@@ -144,3 +145,97 @@ def test_a_store_knows_the_network(tmp_path):
 def test_too_few_outputs_are_refused():
     with pytest.raises(ValueError, match="3 classes, but the module has 2 outputs"):
         gb.measure(learner(), X, np.arange(66) % 3)
+
+
+def decaying_matrices(weights):
+    weights = list(weights)
+    groups = [
+        {"params": [w for w in weights if w.ndim > 1], "weight_decay": 3.0},
+        {"params": [w for w in weights if w.ndim <= 1], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, lr=0.02)
+
+
+def test_parameter_groups_are_those_of_one_network():
+    network = learner(optimizer=decaying_matrices, epochs=20)
+    fast, real = (gb.loss_table(network, X, Y, MASKS, loss="brier", fast=f) for f in (True, False))
+    assert fast == pytest.approx(real, abs=1e-4)
+    assert gb.measure(network, X, Y, n=4).path == "vectorised networks"
+
+
+def test_a_difference_that_shows_only_late_in_training_is_caught():
+    def late_clipping(weights):
+        weights, steps = list(weights), itertools.count()
+        optimizer = torch.optim.SGD(weights, lr=0.1)
+
+        def clip(*_):
+            if next(steps) > 10:
+                nn.utils.clip_grad_norm_(weights, 1e-3)
+
+        optimizer.register_step_pre_hook(clip)
+        return optimizer
+
+    result = gb.measure(learner(optimizer=late_clipping, epochs=15), X, Y, max_fits=4)
+    assert "disagree" in result.path_reason
+
+
+class EndsInSigmoid(nn.Linear):
+    def forward(self, x):
+        return torch.sigmoid(super().forward(x)).squeeze(1)
+
+
+def own_loop(module, X, y):
+    optimizer = torch.optim.SGD(module.parameters(), 0.5)
+    for _ in range(30):
+        optimizer.zero_grad()
+        nn.functional.binary_cross_entropy(module(X), y.float()).backward()
+        optimizer.step()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"build": lambda: nn.Sequential(mlp(1), nn.Sigmoid()), "loss": nn.BCELoss()},
+        {"build": lambda: nn.Sequential(mlp(1), nn.Sigmoid())},
+        {"build": lambda: nn.Sequential(mlp(2), nn.Softmax(1))},
+        {"build": lambda: nn.Sequential(mlp(2), nn.Softmax(1)), "loss": nn.BCELoss()},
+        {"build": partial(EndsInSigmoid, 30, 1), "train": own_loop},
+        {"build": partial(mlp, 1), "loss": nn.MSELoss(), "optimizer": None, "epochs": 100},
+    ],
+)
+def test_probabilities_are_not_read_as_logits(options):
+    model = learner(**{"epochs": 10, **options}, random_state=0).fit(X, Y)
+    own = model.module_(torch.tensor(X).float()).detach().numpy().reshape(66, -1)[:, -1]
+    assert model.predict_proba(X)[:, 1] == pytest.approx(own.clip(0, 1), abs=1e-5)
+    assert np.mean(model.predict(X) != Y) < 0.15
+    job = learner(**options), X, Y, MASKS[:2]
+    assert gb.loss_table(*job, loss="brier") == pytest.approx(
+        gb.loss_table(*job, loss="brier", fast=False), abs=1e-3
+    )
+
+
+def one_layer_twice():
+    layer = nn.Linear(30, 30)
+    return nn.Sequential(layer, nn.Tanh(), layer, nn.Linear(30, 2))
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"build": one_layer_twice},
+        {"optimizer": partial(torch.optim.LBFGS, max_iter=4, line_search_fn="strong_wolfe")},
+        {"build": lambda: torch.jit.script(mlp())},
+        {"build": lambda: nn.utils.weight_norm(nn.Linear(30, 2))},
+        {"build": lambda: nn.utils.spectral_norm(nn.Linear(30, 2))},
+        {"build": lambda: nn.utils.parametrizations.weight_norm(nn.Linear(30, 2))},
+        {"build": lambda: nn.LazyLinear(2)},
+    ],
+)
+def test_unusual_modules_and_optimisers(options):
+    network = learner(**options)
+    fast, real = (gb.loss_table(network, X, Y, MASKS, loss="brier", fast=f) for f in (True, False))
+    assert fast == pytest.approx(real, abs=1e-3)
+    assert real.mean() < 0.15
+    assert gb.measure(network, X, Y, max_fits=4).gap.status == "bracketed"
+    assert gb.certify(network, X, Y).observed_loss < 0.3

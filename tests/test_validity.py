@@ -3,35 +3,15 @@
 import numpy as np
 import pytest
 from reference import allowed_failures
-from scenarios import SCENARIOS, simulate
-
-TRIALS = 30
+from scenarios import SCENARIOS, failures, simulate
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::UserWarning")
 @pytest.mark.parametrize("name", SCENARIOS)
-def test_failures_are_consistent_with_delta(name):
-    bound, _, truth = simulate(name, TRIALS)
-    assert np.sum(truth > bound) <= allowed_failures(TRIALS, 0.05)
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "hold-out",
-        "hold-out, real loss",
-        "SGD",
-        "Pick-to-Learn, pre-trained and capped",
-        "stump",
-        "halfspace",
-        "tube",
-        "box",
-    ],
-)
-def test_a_bound_cut_to_a_third_would_be_caught(name):
-    bound, _, truth = simulate(name, TRIALS)
-    assert np.sum(truth > bound / 3) > allowed_failures(TRIALS, 0.05)
-    assert bound.mean() < 0.7
+def test_the_bound_holds_and_a_broken_one_does_not(name):
+    trials, delta = SCENARIOS[name].trials, SCENARIOS[name].delta
+    sound, broken = failures(name, trials, delta)
+    assert sound <= allowed_failures(trials, delta) < broken
 
 
 @pytest.mark.parametrize("name", ["hold-out", "tube", "box"])
