@@ -4,8 +4,8 @@ import harness
 import pandas as pd
 from harness import report, timed
 
-from genbound._cli.datasets import load_dataset
 from genbound._cli.options import Reading
+from genbound._tables.datasets import load_dataset
 
 
 def mnist(data):

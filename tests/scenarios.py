@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import genbound as gb
-from genbound._certificates.proof import Claim
+from genbound._certificates.evidence import Claim
 
 TREE = DecisionTreeClassifier()
 LINE = np.linspace(-1, 1, 400)[:, None]
@@ -113,7 +113,7 @@ def without_frozen_guard():
 def without_growth():
     """The class counts as a single classifier."""
     return mock.patch.multiple(
-        "genbound._certificates.vc", log_growth=lambda *_: 0.0, log_stumps=lambda *_: 0.0
+        "genbound._certificates.guarantees", log_growth=lambda *_: 0.0, log_stumps=lambda *_: 0.0
     )
 
 

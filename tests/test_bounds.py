@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom
 
+from genbound import _phrases as numbers
 from genbound import bounds
-from genbound._report import numbers
 
 mp.mp.dps = 40
 sizes = st.integers(1, 200) | st.integers(1, 10**9)

@@ -19,8 +19,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import genbound as gb
-from genbound._families import paths
 from genbound._families.neighbours import Neighbours
+from genbound._families.structure import FAMILIES
 from genbound._retraining.learners import as_learner
 from genbound._retraining.losses import Scorer
 
@@ -100,7 +100,7 @@ def test_maxsat_finds_each_maximum_and_ties_only_raise_its_bound(k, classes, see
     family = family_of(Neighbours, learner, X, y)
     masks, uppers = family.best_masks(signs, signs < 0)
     assert (uppers >= truth).all()
-    assert (np.ptp(table, axis=0) <= family._row_ranges()).all()
+    assert (np.ptp(table, axis=0) <= family.row_ranges()).all()
     if seed % 2 == 0:
         assert (uppers == truth).all()
         assert ((signs * table[masks @ 2 ** np.arange(n)[::-1]]).mean(axis=1) == truth).all()
@@ -221,7 +221,7 @@ def test_a_users_own_family(monkeypatch):
         def upper_bound(self, delta, rng):
             return abs(self.y[self.n :] - self.y[: self.n]).mean() / (2 * self.n**0.5)
 
-    monkeypatch.setitem(paths._FAMILIES, DummyRegressor, [])
+    monkeypatch.setitem(FAMILIES, DummyRegressor, [])
     gb.register_family(DummyRegressor, Means)
     options = {"loss": "absolute", "shuffle": False}
     result = gb.measure(DummyRegressor(), *diabetes(9), max_fits=100, **options)
@@ -230,6 +230,43 @@ def test_a_users_own_family(monkeypatch):
     assert result.arc.lower <= truth <= result.arc.upper
     median = gb.measure(DummyRegressor(strategy="median"), *diabetes(9), max_fits=10, **options)
     assert "disagree" in median.path_reason
+
+
+def test_a_users_own_batcher_and_bounder(monkeypatch):
+    class Means(gb.Batcher):
+        name = "means"
+
+        def fit(self, masks):
+            means = np.where(masks, self.y[self.n :], self.y[: self.n]).mean(axis=1)
+            return gb.Batch(abs(means[:, None] - self.y) + masks[:, :1], doubtful=masks[:, 0])
+
+    class NearTheMiddle(gb.Bounder):
+        name, caveat = "a narrow range", "Trust me."
+
+        def upper_bound(self, delta, rng):
+            return abs(self.y[self.n :] - self.y[: self.n]).mean() / (2 * self.n**0.5)
+
+    monkeypatch.setitem(FAMILIES, DummyRegressor, [NearTheMiddle, Means])
+    X, y = diabetes(9)
+    fast, real = (
+        gb.loss_table(DummyRegressor(), X, y, all_masks(9), loss="absolute", fast=fast)
+        for fast in (True, False)
+    )
+    assert fast == pytest.approx(real)
+    result = gb.measure(DummyRegressor(), X, y, loss="absolute", shuffle=False, max_fits=100)
+    assert (result.path, result.notes[0]) == ("a narrow range and means", "Trust me.")
+    assert result.arc.lower <= brute_rademacher(real[:, 9:]) <= result.arc.upper < 1
+
+
+def test_a_family_may_use_the_protocols_names_for_other_things(monkeypatch):
+    class Own(gb.Family):
+        fit = rounds = checks = row_ranges = caveat = "mine"
+
+        def upper_bound(self, delta, rng):
+            return 0.45
+
+    monkeypatch.setitem(FAMILIES, DecisionTreeClassifier, [Own])
+    assert gb.measure(DecisionTreeClassifier(), *cancer(30), max_fits=20).arc.upper == 0.45
 
 
 @pytest.mark.parametrize("preset", ["knn", "logistic", "ridge", "sgd", "stump"])
@@ -358,7 +395,7 @@ class BadSolver(gb.Family):
 @pytest.mark.parametrize("family", [TooLow, BadSolver])
 @pytest.mark.parametrize(("loss", "status"), [("zero_one", "lower_bound"), ("squared", "estimate")])
 def test_an_upper_end_that_trained_models_exceed_is_dropped(monkeypatch, family, loss, status):
-    monkeypatch.setitem(paths._FAMILIES, DecisionTreeClassifier, [family])
+    monkeypatch.setitem(FAMILIES, DecisionTreeClassifier, [family])
     result = gb.measure(DecisionTreeClassifier(), *cancer(80), loss=loss, max_fits=100)
     assert (result.arc.status, result.arc.upper >= 0.5) == (status, True)
     assert "contradict" in result.notes[0]
@@ -370,7 +407,7 @@ def test_a_family_that_fails_or_overwrites_its_rows_costs_nothing(monkeypatch):
             self.X[:], self.y[:], masks[:] = 0, 0, False
             raise IndexError("oops")
 
-    monkeypatch.setitem(paths._FAMILIES, DecisionTreeClassifier, [Broken])
+    monkeypatch.setitem(FAMILIES, DecisionTreeClassifier, [Broken])
     result = gb.measure(DecisionTreeClassifier(random_state=0), *cancer(10), shuffle=False)
     assert "oops" in result.path_reason
     assert result.arc.upper == pytest.approx(0.10625)

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from genbound._cli import tables
-from genbound._cli.datasets import load_dataset
 from genbound._cli.options import Reading
+from genbound._tables import tables
+from genbound._tables.datasets import load_dataset
 
 CLEAN = "size,count,town,label\n1.5,1200,Zürich,a\n,7,Besançon,b\n-0.25,30,Málaga,a\n3.0,4,Köln,b\n"
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from genbound._checks import check_count, check_number
 from genbound._geometry.arc_bounds import LossOnSpace, arc_comparisons
 from genbound._geometry.covers import cover_by_balls, cover_by_diameter
-from genbound._geometry.dimension import dimension_of, prepare
+from genbound._geometry.dimension import dimension_of, traversed_space
 from genbound._geometry.effort import Effort
 from genbound._geometry.inputs import as_space
 from genbound._geometry.space import PointSpace
@@ -83,7 +83,7 @@ def arc_bounds(
         check_number("lipschitz", lipschitz),
         check_number("loss_range", loss_range),
     )
-    space, traversal, effort = prepare(points, metric, time_limit)
+    space, traversal, effort = traversed_space(points, metric, time_limit)
     return arc_comparisons(
         space, traversal, dimension_of(space, traversal, effort), loss, complete=True
     )

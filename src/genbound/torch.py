@@ -4,7 +4,7 @@ from genbound._extras import require_extra
 
 require_extra("torch", "torch")
 
-from genbound._families.paths import register_family  # noqa: E402
+from genbound._families.structure import register_family  # noqa: E402
 from genbound._networks.learner import TorchLearner  # noqa: E402
 from genbound._networks.vectorised import Vectorised  # noqa: E402
 

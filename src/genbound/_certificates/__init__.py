@@ -1,1 +1,1 @@
-"""One file for each way to certify a model."""
+"""A method gathers evidence, and `guarantees` turns evidence into a bound."""

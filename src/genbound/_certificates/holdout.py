@@ -2,23 +2,17 @@
 
 import math
 
-from genbound import bounds
-from genbound._certificates.proof import (
+from genbound._certificates.evidence import (
     Claim,
-    Proof,
-    added,
+    Evidence,
     declared,
     enforced,
-    from_unit,
-    risk_row,
-    unit_mean,
 )
 from genbound._retraining.isolation import snapshot
 from genbound._retraining.rows import count_rows
-from genbound.bounds._lemma2 import deviation
 
 
-def by_holdout(claim: Claim) -> Proof:
+def by_holdout(claim: Claim) -> Evidence:
     total = count_rows(claim.X)
     if claim.trained is None:
         held, training = claim.split(
@@ -34,36 +28,5 @@ def by_holdout(claim: Claim) -> Proof:
         (training, held), model = claim.split(0, "holdout"), claim.trained
         premise = declared("The model was trained on other rows. It is certified as it is.")
     scored = claim.scored(model, held)
-    scorer, losses = scored.scorer, scored.losses
-    assert scorer.range is not None
-    n, delta, mean = len(held), claim.delta, unit_mean(losses, scorer.range)
-    constants: dict[str, float] = {"training_rows": len(training)}
-    if scorer.is_binary:
-        constants["errors"] = errors = int(losses.sum())
-        name, risk = "exact hold-out", bounds.holdout_risk(errors=errors, n=n, delta=delta)
-    else:
-        name, risk = "kl hold-out", bounds.holdout_kl_risk(mean_loss=mean, n=n, delta=delta)
-    printed = bounds.gap_from_arc(
-        worst_case_arc=0.5, n=len(training) or n, delta=delta, sharp=False
-    )
-    return Proof(
-        scored=scored,
-        risk=from_unit(risk, scorer.range),
-        n=n,
-        observed_loss=float(losses.mean()),
-        inequality=name,
-        constants=constants,
-        assumptions=[premise],
-        comparisons=[
-            risk_row("Hold-out", from_unit(risk, scorer.range), "This certificate."),
-            risk_row(
-                "Hoeffding's inequality",
-                from_unit(added(mean, deviation(n, delta, 1.0)), scorer.range),
-            ),
-            risk_row(
-                "Lemma 2, as printed",
-                from_unit(printed, scorer.range),
-                "For a learner of unknown structure, the only proven worst-case ARC is b/2.",
-            ),
-        ],
-    )
+    errors = {"errors": int(scored.losses.sum())} if scored.scorer.is_binary else {}
+    return Evidence("held out", scored, {"training_rows": len(training), **errors}, [premise])

@@ -12,10 +12,11 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import Binarizer, FunctionTransformer, Normalizer
 
-from genbound._certificates.proof import Claim, enforced
+from genbound._certificates.evidence import Claim, enforced
+from genbound._families.structure import structure_of
 from genbound._results.certificate import Assumption
 from genbound._retraining.isolation import with_seed
-from genbound._retraining.learners import final_step, flat_steps
+from genbound._retraining.learners import final_step
 from genbound._retraining.rows import copied, count_rows, take
 from genbound._types import Array, Rows
 
@@ -26,7 +27,7 @@ _MOST_PREFIX_ROWS = 1000
 
 
 @dataclass(frozen=True)
-class Prepared:
+class BehindPrefix:
     """A fitted pipeline, with the rows that count as its last step sees them."""
 
     model: Any  # the whole pipeline, which holds `last`
@@ -50,13 +51,13 @@ class Prepared:
         return copied(self._y)
 
 
-def prepare(claim: Claim) -> Prepared:
-    return with_seed(claim.learner.seed, lambda: _prepare(claim))
+def fit_behind_prefix(claim: Claim) -> BehindPrefix:
+    return with_seed(claim.learner.seed, lambda: _fit(claim))
 
 
-def _prepare(claim: Claim) -> Prepared:
+def _fit(claim: Claim) -> BehindPrefix:
     model = clone(claim.learner.template)
-    *earlier, last = flat_steps(model)
+    earlier, last = (structure := structure_of(model)).earlier, structure.last
     if earlier and claim.learner.is_pairwise:
         raise ValueError("A pipeline on a precomputed matrix needs method='holdout'.")
     total = count_rows(claim.X)
@@ -82,7 +83,7 @@ def _prepare(claim: Claim) -> Prepared:
         )
         assumptions.append(enforced(statement))
     last.fit(copied(features), copied(y))
-    return Prepared(model, last, rest, features, y, assumptions)
+    return BehindPrefix(model, last, rest, features, y, assumptions)
 
 
 def _same(left: Rows, right: Rows) -> bool:

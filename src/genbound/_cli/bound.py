@@ -11,8 +11,8 @@ from docstring_parser import parse
 from genbound import bounds
 from genbound._checks import check_number
 from genbound._cli.options import WHOLE
-from genbound._report.numbers import nearest, up
-from genbound._results.base import SCHEMA_VERSION, plain
+from genbound._phrases import nearest, up
+from genbound._results.base import as_json
 
 _MOST_ROWS = 10**12
 _QUANTITIES = {"arc": "ARC", "gap": "The gap", "risk": "The risk"}
@@ -84,31 +84,15 @@ def _least_n(function: Callable[..., float], given: dict[str, Any], wanted: floa
     return int(high)
 
 
-def _show(name: str, value: float, given: dict[str, Any], solved: bool, as_json: bool) -> None:
+def _show(name: str, value: float, given: dict[str, Any], solved: bool, wants_json: bool) -> None:
     quantity = "gap" if name == "gap_from_arc" else name.rpartition("_")[2]
     status = "asymptotic" if name.startswith("asymptotic") else "bound"
     ceiling = given.get("loss_range", 1.0) / (2 if quantity == "arc" else 1)
     vacuous = name not in _SUBJECTS and value >= ceiling
-    if as_json:
-        fields = {
-            "name": name,
-            "quantity": quantity,
-            "value": value,
-            "status": status,
-            "vacuous": vacuous,
-        }
-        print(
-            json.dumps(
-                plain(
-                    {
-                        "schema_version": SCHEMA_VERSION,
-                        **fields,
-                        "n": given.get("n"),
-                        "arguments": given,
-                    }
-                )
-            )
-        )
+    if wants_json:
+        fields = {"name": name, "quantity": quantity, "value": value, "status": status}
+        more = {"vacuous": vacuous, "n": given.get("n"), "arguments": given}
+        print(json.dumps(as_json("bound", fields | more)))
         return
     subject = _SUBJECTS.get(name) or _QUANTITIES[quantity]
     if solved:

@@ -54,11 +54,11 @@ def certify(
     save
         Write the certified model to this file, as a pickle.
     """
-    from genbound._cli.datasets import load_dataset
     from genbound._cli.models import build_learner
     from genbound._cli.output import check_outputs, learner_output_to_stderr, show
     from genbound._results.certificate import Assumption
     from genbound._retraining.losses import capped_loss
+    from genbound._tables.datasets import load_dataset
 
     check_outputs(data, output, save)
     if loss_cap is not None:

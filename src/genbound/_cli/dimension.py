@@ -51,7 +51,7 @@ def dimension(
 def _read_array(path: Path, reading: Reading) -> Array:
     import numpy as np
 
-    from genbound._cli.tables import check_file
+    from genbound._tables.tables import check_file
 
     check_file(path)
     if reading != Reading():
@@ -65,7 +65,7 @@ def _read_array(path: Path, reading: Reading) -> Array:
 
 
 def _read_points(path: Path, reading: Reading, metric: str) -> tuple[Array, Array, tuple[str, ...]]:
-    from genbound._cli.datasets import load_dataset
+    from genbound._tables.datasets import load_dataset
 
     dataset = load_dataset(path, None, reading, supervised=False)
     frame = dataset.X

@@ -70,10 +70,10 @@ def measure(
     vc_dimension
         Declare that the model always comes from one class of at most this VC dimension.
     """
-    from genbound._cli.datasets import load_dataset
     from genbound._cli.models import build_learner, prepared_once
     from genbound._cli.output import check_outputs, learner_output_to_stderr, progress_bar, show
     from genbound._report.measurement import memorised_csv
+    from genbound._tables.datasets import load_dataset
 
     check_outputs(data, output, memorized)
     name, *others = model.model or ["tree"]

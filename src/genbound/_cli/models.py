@@ -13,9 +13,9 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
-from genbound._cli.datasets import Dataset
 from genbound._cli.options import Model
-from genbound._retraining.learners import flat_steps
+from genbound._families.structure import structure_of
+from genbound._tables.datasets import Dataset
 
 # The module, its classifier, its regressor, and settings of our own.
 _PRESETS: dict[str, tuple[str, str | None, str | None, dict[str, Any]]] = {
@@ -80,7 +80,7 @@ def build_learner(wanted: str, choice: Model, data: Dataset, *, for_new_rows: bo
 
 def prepared_once(learner: Any, data: Dataset) -> tuple[Any, Any]:
     """The last step, and the features that the steps before it make of all rows."""
-    *earlier, last = flat_steps(learner)
+    earlier, last = (structure := structure_of(learner)).earlier, structure.last
     return last, make_pipeline(*earlier).fit_transform(data.X, data.y) if earlier else data.X
 
 

@@ -34,14 +34,14 @@ def memorization(losses: Array, masks: Array) -> Array:
         return np.asarray(left_out - losses.sum(axis=0, where=used, dtype=float) / times)
 
 
-def mean_gap(gaps: Array, *, complete: bool, loss_range: float | None, delta: float) -> Interval:
+def mean_gap(gaps: Array, *, complete: bool, loss_width: float | None, delta: float) -> Interval:
     """The mean gap over all 2ⁿ masks, from all of them or from uniformly drawn ones."""
     if complete:
         return exact(gaps.mean(), "every mask")
     method = f"{len(gaps):,} uniformly drawn masks"
-    if loss_range is None:
+    if loss_width is None:
         return unproven(gaps.mean(), method, standard_error(gaps))
-    return bounded_mean(gaps, -loss_range, loss_range, delta, method)
+    return bounded_mean(gaps, -loss_width, loss_width, delta, method)
 
 
 def bounded_mean(draws: Array, low: float, high: float, delta: float, method: str) -> Interval:

@@ -18,11 +18,11 @@ def information(
     masks: Array,
     losses: Array,
     predictions: Array | None,
-    loss_range: float | None,
+    loss_width: float | None,
     rng: np.random.Generator,
 ) -> Information:
     """`masks` are all masks or uniformly drawn ones. `predictions` must determine the losses."""
-    if loss_range is None:
+    if loss_width is None:
         return Information()
     if len(masks) > _MOST_MASKS:
         kept = rng.permutation(len(masks))[:_MOST_MASKS]
@@ -40,7 +40,7 @@ def information(
             totals += [
                 np.sqrt(2 * _mutual(seen, bits[:, pairs])).sum() for bits in (masks, shuffled)
             ]
-        real, noise = loss_range * totals / n
+        real, noise = loss_width * totals / n
         return unproven(real, f"plug-in information in {of}, from {len(masks):,} masks"), float(
             noise
         )

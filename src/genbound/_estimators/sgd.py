@@ -247,7 +247,7 @@ class ProjectedSGDRegressor(RegressorMixin, _ProjectedSGD):
             self.target_range_ = float(y.min()), float(y.max())
         else:
             self.target_range_ = check_range("target_range", self.target_range)
-        self._descend(X, to_unit(y, self.target_range_))
+        self._descend(X, to_scores(y, self.target_range_))
         return self
 
     @property
@@ -259,14 +259,14 @@ class ProjectedSGDRegressor(RegressorMixin, _ProjectedSGD):
         return math.hypot(self.max_norm, 1) * (high - low) / 2
 
     def predict(self, X: Rows) -> Array:
-        return from_unit(self._scores(X), self.target_range_)
+        return to_targets(self._scores(X), self.target_range_)
 
 
-def to_unit(y: Array, ends: tuple[float, float]) -> Array:
+def to_scores(y: Array, ends: tuple[float, float]) -> Array:
     low, high = ends
     return np.asarray(np.clip((2.0 * y - low - high) / (high - low or 1.0), -1, 1), dtype=float)
 
 
-def from_unit(scores: Array, ends: tuple[Any, Any]) -> Array:
+def to_targets(scores: Array, ends: tuple[Any, Any]) -> Array:
     low, high = ends
     return np.asarray(np.clip((low + high + scores * (high - low)) / 2, low, high))

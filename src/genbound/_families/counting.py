@@ -7,17 +7,17 @@ from sklearn.preprocessing import MaxAbsScaler, RobustScaler, StandardScaler
 
 from genbound import bounds
 from genbound._checks import check_count
-from genbound._estimators.classes import is_halfspace
 from genbound._estimators.regions import BoundingBox
 from genbound._estimators.scheme import CompressionScheme
 from genbound._families.classical import halfspace_complexity
-from genbound._families.family import Family, dense_features, require, require_two_classes
+from genbound._families.protocols import Bounder
+from genbound._families.requirements import dense_features, require, require_two_classes
+from genbound._families.structure import structure_of
 from genbound._results.interval import Interval
-from genbound._retraining.learners import flat_steps
 from genbound._types import Rows
 
 
-class Compression(Family):
+class Compression(Bounder):
     name = "compression scheme"
 
     def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
@@ -25,7 +25,7 @@ class Compression(Family):
         require(loss.range is not None, "counting needs a loss with a range")
         if type(estimator) is CompressionScheme:
             self._k = check_count("k", estimator.k, 0)
-            self._caveat = "The upper end takes it that rebuild knows only the rows it is given."
+            self.caveat = "The upper end takes it that rebuild knows only the rows it is given."
         else:
             features = dense_features(X).shape[1]
             self._k = 2 * features if type(estimator) is BoundingBox else features + 2
@@ -36,7 +36,7 @@ class Compression(Family):
         return float(self.loss.width * arc)
 
 
-class DeclaredClass(Family):
+class DeclaredClass(Bounder):
     name = "declared VC class"
 
     def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any, vc_dimension: int) -> None:
@@ -44,24 +44,26 @@ class DeclaredClass(Family):
         if loss.name != "zero_one" or loss.classes is None or len(loss.classes) > 2:
             raise ValueError("vc_dimension needs two classes and the zero_one loss. Leave it out.")
         self._size = check_count("vc_dimension", vc_dimension)
-        self._caveat = f"The upper end rests on the declared VC dimension of {self._size}."
+        self.caveat = f"The upper end rests on the declared VC dimension of {self._size}."
 
     def upper_bound(self, delta: float, rng: np.random.Generator) -> float:
         return bounds.vc_arc(vc_dimension=self._size, n=self.n)
 
 
-class Halfspaces(Family):
+class Halfspaces(Bounder):
     """Any linear classifier, also behind scalers: an affine map keeps a halfspace one."""
 
     name = "halfspaces"
+    takes_pipelines = True
 
     def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
         super().__init__(estimator, X, y, loss)
-        *earlier, last = flat_steps(estimator)
-        require(is_halfspace(last), "its kernel is not linear")
+        structure = structure_of(estimator)
+        require(structure.is_halfspace, "its kernel is not linear")
         scalers = (MaxAbsScaler, RobustScaler, StandardScaler)
         require(
-            all(type(step) in scalers for step in earlier), "the steps before it are not scalers"
+            all(type(step) in scalers for step in structure.earlier),
+            "the steps before it are not scalers",
         )
         require(loss.name == "zero_one", "counting needs the zero_one loss")
         require_two_classes(loss)

@@ -8,7 +8,7 @@ import numpy as np
 
 from genbound._complexity.gap import trained_on
 from genbound._families.classical import ball_complexity, ball_upper
-from genbound._families.family import Family
+from genbound._families.protocols import Batcher, Bounder
 from genbound._results.interval import Interval
 from genbound._types import Array
 
@@ -17,13 +17,13 @@ MOST_FEATURES = 128
 MOST_PRODUCTS = 2**26
 
 
-class PenalisedLinear(Family):
+class PenalisedLinear(Batcher, Bounder):
     """θ minimises Σ φ(xᵢ·θ, yᵢ) + (penalty/2)‖θ‖² over the n training rows.
 
     Subclasses set `_design`, whose last column is 1 if there is an intercept, and `_penalty`.
     """
 
-    _rounds = 6
+    rounds, checks = 6, 2
     _design: Array
     _penalty: float
     _intercept: bool

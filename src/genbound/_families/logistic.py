@@ -11,14 +11,15 @@ from scipy.special import expit
 from genbound import bounds
 from genbound._complexity.gap import trained_on
 from genbound._families.classical import halfspace_complexity
-from genbound._families.family import (
+from genbound._families.linear import PenalisedLinear, outer_products
+from genbound._families.protocols import Batch
+from genbound._families.requirements import (
     SMALL,
     dense_features,
     is_single_precision,
     require,
     require_two_classes,
 )
-from genbound._families.linear import PenalisedLinear, outer_products
 from genbound._results.interval import Interval
 from genbound._retraining.fits import Fits
 from genbound._retraining.losses import LEAST_PROBABILITY
@@ -33,7 +34,7 @@ _AGREEMENT = 0.04
 
 class Logistic(PenalisedLinear):
     name = "logistic regression"
-    _caveat = "The numbers describe the exact minimiser, which the solver only approaches."
+    caveat = "The numbers describe the exact minimiser, which the solver only approaches."
 
     def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
         super().__init__(estimator, X, y, loss)
@@ -53,7 +54,7 @@ class Logistic(PenalisedLinear):
         self._design = np.c_[features, np.ones(len(features))] if self._intercept else features
         self._labels = 2.0 * loss.codes - 1
         require(self._is_small, "there are too many features")
-        self._approximates = estimator.tol > 1e-8 or is_single_precision(X)
+        self.approximates = estimator.tol > 1e-8 or is_single_precision(X)
         # The solver stops when no entry of the mean objective's gradient is above tol.
         self._gradient_left = estimator.tol * self.n * math.sqrt(self._design.shape[1])
 
@@ -125,7 +126,7 @@ class Logistic(PenalisedLinear):
                 break
         return (basis @ z).T, np.isin(np.arange(len(masks)), active)
 
-    def _fit(self, masks: Array) -> tuple[Fits, Array]:
+    def fit(self, masks: Array) -> Batch:
         theta, doubtful = self._solve(masks)
         scores = theta @ self._design.T
         if self.loss.name == "zero_one":
@@ -133,17 +134,18 @@ class Logistic(PenalisedLinear):
         errors, predictions = self.loss.of_classes((scores > 0).view(np.int8))
         losses = errors if self.loss.name == "zero_one" else self._of_margins(self._labels * scores)
         parameters = theta if self._intercept else np.c_[theta, np.zeros(len(theta))]
-        return Fits.of(losses, predictions, parameters), doubtful
+        return Batch(losses, predictions, parameters=parameters, doubtful=doubtful)
 
-    def _agrees(self, fast: Fits, real: Fits, sure: Array, model: Any) -> bool:
-        assert fast.parameters is not None
-        width = self._design.shape[1]
+    def agrees(self, fast: Batch, real: Batch) -> bool:
+        width, (model,) = self._design.shape[1], real.models
         ours = self._design @ fast.parameters[0, :width]
         theirs = self._design @ np.append(model.coef_, model.intercept_)[:width]
         converged = model.n_iter_.max() < model.max_iter
         # Where all scores are small, a small error can turn every label.
         near = np.abs(ours - theirs).max() <= 0.25 * ours.std() + 1e-6 * np.abs(ours).max()
-        near &= self._approximates or fast.matches(real, 1e-4, sure)
+        near &= self.approximates or Fits.of(fast.losses, fast.predictions).matches(
+            Fits.of(real.losses, real.predictions), 1e-4, ~fast.doubtful
+        )
         return bool(converged and near and np.abs(expit(ours) - expit(theirs)).max() <= _AGREEMENT)
 
     def _of_margins(self, margins: Array) -> Array:

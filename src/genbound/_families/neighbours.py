@@ -9,9 +9,9 @@ import numpy as np
 import scipy.sparse
 
 from genbound._arrays import distinct_rows
-from genbound._families.family import Family, dense_features, is_single_precision, require
+from genbound._families.protocols import Batch, Batcher, Bounder
+from genbound._families.requirements import dense_features, is_single_precision, require
 from genbound._results.interval import Interval, exact
-from genbound._retraining.fits import Fits
 from genbound._types import Array, Rows
 
 if TYPE_CHECKING:
@@ -26,8 +26,9 @@ _GOAL_CELLS = 2**19
 _EFFORT_PER_ROW = 4000
 
 
-class Neighbours(Family):
+class Neighbours(Batcher, Bounder):
     name = "nearest neighbours"
+    checks = 2
 
     def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
         super().__init__(estimator, X, y, loss)
@@ -80,7 +81,7 @@ class Neighbours(Family):
         whole = (groups < groups[:, -1:]).sum(axis=1)
         return lists, groups, whole if width < 2 * self.n else np.full(len(rows), width)
 
-    def _fit(self, masks: Array) -> tuple[Fits, Array]:
+    def fit(self, masks: Array) -> Batch:
         plus = np.ascontiguousarray(masks.T)
         used = np.vstack([~plus, plus]).view(np.uint8)
         predictions, doubtful = self._vote(*self._short, used)
@@ -89,7 +90,7 @@ class Neighbours(Family):
             width *= 4
             for part in np.array_split(rows, len(rows) * min(width, 2 * self.n) // 2**22 + 1):
                 predictions[part], doubtful[part] = self._vote(*self._nearest(part, width), used)
-        return Fits.of(*self.loss.of_classes(predictions.T)), doubtful.T
+        return Batch(*self.loss.of_classes(predictions.T), doubtful=doubtful.T)
 
     def _vote(
         self, lists: Array, groups: Array, lengths: Array, used: Array
@@ -146,10 +147,10 @@ class Neighbours(Family):
         masks, uppers = zip(*(self._goals.solve(row, effort) for row in signs), strict=True)
         return np.array(masks), np.array(uppers)
 
-    def _row_ranges(self) -> Array:
+    def row_ranges(self) -> Array:
         return np.ones(self.n) if self._goals is None else self._goals.can_vary().astype(float)
 
-    def _sign_pairs(self, fits: int) -> int:
+    def sign_pairs(self, fits: int) -> int:
         # The margin falls as 1/√(n·pairs), and the solver's time grows with k.
         return max(1, min(fits // 2, max(4, 48_000 // (self.n * self._k))))
 

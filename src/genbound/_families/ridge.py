@@ -9,10 +9,10 @@ import numpy as np
 import scipy.sparse
 from sklearn.preprocessing import StandardScaler
 
-from genbound._families.family import dense_features, is_single_precision, require
 from genbound._families.linear import PenalisedLinear, largest_signed_sum, outer_products
-from genbound._retraining.fits import Fits
-from genbound._retraining.learners import flat_steps
+from genbound._families.protocols import Batch
+from genbound._families.requirements import dense_features, is_single_precision, require
+from genbound._families.structure import structure_of
 from genbound._types import Array, Rows
 
 # A pivot this small beside the column's whole sum of squares has lost too many digits.
@@ -21,10 +21,11 @@ _LEAST_PIVOT = 1e-8
 
 class RidgeRegression(PenalisedLinear):
     name = "ridge regression"
+    takes_pipelines = True
 
     def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
         super().__init__(estimator, X, y, loss)
-        *earlier, ridge = flat_steps(estimator)
+        earlier, ridge = (structure := structure_of(estimator)).earlier, structure.last
         require(
             [type(step) for step in earlier] in ([], [StandardScaler]),
             "only a StandardScaler may precede it",
@@ -44,7 +45,7 @@ class RidgeRegression(PenalisedLinear):
             ridge.solver == "auto" and not scipy.sparse.issparse(X)
         )
         require(is_direct or ridge.tol <= 1e-8, "its solver stops short of the exact minimiser")
-        self._approximates = is_single_precision(X)
+        self.approximates = is_single_precision(X)
         self._scaled = bool(earlier and earlier[0].with_std)
         self._penalty, self._intercept = float(ridge.alpha), bool(ridge.fit_intercept)
         features, targets = dense_features(X), loss.targets[:, 0]
@@ -97,7 +98,7 @@ class RidgeRegression(PenalisedLinear):
             )
         return np.where(trusted, theta, 0).T, np.asarray(~trusted)
 
-    def _fit(self, masks: Array) -> tuple[Fits, Array] | None:
+    def fit(self, masks: Array) -> Batch | None:
         if not self._is_small:
             return None
         theta, doubtful = self._solve(masks)
@@ -106,10 +107,12 @@ class RidgeRegression(PenalisedLinear):
         if self._intercept:
             theta[:, -1] += self.loss.targets.mean() - theta[:, :-1] @ self._offsets
         parameters = theta if self._intercept else np.c_[theta, np.zeros(len(theta))]
-        return Fits.of(losses, parameters=parameters), doubtful | ~np.isfinite(losses.sum(axis=1))
+        return Batch(
+            losses, parameters=parameters, doubtful=doubtful | ~np.isfinite(losses.sum(axis=1))
+        )
 
-    def _agrees(self, fast: Fits, real: Fits, sure: Array, model: Any) -> bool:
-        tolerance = 1e-3 if self._approximates else 1e-6
+    def agrees(self, fast: Batch, real: Batch) -> bool:
+        tolerance = 1e-3 if self.approximates else 1e-6
         return np.allclose(fast.losses, real.losses, tolerance, tolerance * real.losses.mean())
 
     def _derivatives(self, scores: Array) -> tuple[Array, Array]:
@@ -155,7 +158,7 @@ class RidgeRegression(PenalisedLinear):
             )
         return found
 
-    def _row_ranges(self) -> Array | None:
+    def row_ranges(self) -> Array | None:
         if not self._localised:
             return None
         reach = np.min([reach for _, reach in self._localised], axis=0)

@@ -9,11 +9,11 @@ import numpy as np
 from genbound import bounds
 from genbound._checks import check_range
 from genbound._complexity.signs import every_mask, sampled_complexity
-from genbound._estimators.sgd import ProjectedSGDClassifier, ages, from_unit, to_unit
+from genbound._estimators.sgd import ProjectedSGDClassifier, ages, to_scores, to_targets
 from genbound._families.classical import ball_complexity, ball_upper, halfspace_complexity
-from genbound._families.family import Family, dense_features, require, require_two_classes
+from genbound._families.protocols import Batch, Batcher, Bounder
+from genbound._families.requirements import dense_features, require, require_two_classes
 from genbound._results.interval import Interval
-from genbound._retraining.fits import Fits
 from genbound._types import Array, Rows
 
 _LANES = 256
@@ -24,8 +24,9 @@ _NEAR_ZERO = 1e-9
 _MOST_CELLS = 2**21
 
 
-class ProjectedSGD(Family):
+class ProjectedSGD(Batcher, Bounder):
     name = "projected SGD"
+    checks = 2
 
     def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
         super().__init__(estimator, X, y, loss)
@@ -67,7 +68,7 @@ class ProjectedSGD(Family):
             rows, ones = np.ascontiguousarray(self._design[:, :-1]), np.ones(2 * self.n)
             for mask, point, *ends in zip(masks, theta, low, high, strict=True):
                 batches = (recent + self.n * mask[recent]).astype(np.int32)
-                targets = to_unit(self._targets, (ends[0], ends[1]))
+                targets = to_scores(self._targets, (ends[0], ends[1]))
                 pace = constants.strong_convexity, eta, constants.radius
                 descend(rows, ones, targets, batches, sgd._bias, loss, sgd._knee, *pace, point)
             return theta, low, high
@@ -84,7 +85,7 @@ class ProjectedSGD(Family):
             theta[lanes] = block[:width].T
         return theta, low, high
 
-    def _fit(self, masks: Array) -> tuple[Fits, Array]:
+    def fit(self, masks: Array) -> Batch:
         theta, low, high = self._solve(masks)
         if self._classifies:
             slack = _NEAR_ZERO * self._constants.radius * np.linalg.norm(self._design, axis=1)
@@ -94,12 +95,10 @@ class ProjectedSGD(Family):
                 scores = theta[lanes] @ self._design.T
                 np.greater(scores, 0, out=above[lanes])
                 np.less(np.abs(scores, out=scores), slack, out=doubtful[lanes])
-            return Fits.of(*self.loss.of_classes(above.view(np.int8))), doubtful
-        predictions = from_unit(theta @ self._design.T, (low[:, None], high[:, None]))
+            return Batch(*self.loss.of_classes(above.view(np.int8)), doubtful=doubtful)
+        predictions = to_targets(theta @ self._design.T, (low[:, None], high[:, None]))
         theta[:, -1] *= self.estimator._bias
-        return Fits.of(
-            self.loss.of_residuals(predictions - self._targets), parameters=theta
-        ), np.zeros(len(masks), bool)
+        return Batch(self.loss.of_residuals(predictions - self._targets), parameters=theta)
 
     def _loss_between(self, least: Array, most: Array) -> tuple[Array, Array]:
         """The least and greatest loss on S₊ when each score lies between two values."""
@@ -108,7 +107,7 @@ class ProjectedSGD(Family):
             ends = [(scores > 0) != targets for scores in (least, most)]
             return (ends[0] & ends[1]).astype(float), (ends[0] | ends[1]).astype(float)
         span = self._ends or (self._targets.min(), self._targets.max())
-        below, above = (from_unit(scores, span) - targets for scores in (least, most))
+        below, above = (to_targets(scores, span) - targets for scores in (least, most))
         of = self.loss.of_residuals
         return of(np.clip(0, below, above)), np.maximum(of(below), of(above))
 
@@ -118,7 +117,7 @@ class ProjectedSGD(Family):
         reach = reach if self._ends else np.ones(self.n)
         return self._loss_between(-reach, reach)
 
-    def _row_ranges(self) -> Array:
+    def row_ranges(self) -> Array:
         return np.ones(self.n) if self._classifies else self._extremes[1] - self._extremes[0]
 
     def _steepest(self) -> Array:
@@ -144,7 +143,7 @@ class ProjectedSGD(Family):
                 lipschitz=float(np.mean(self._steepest() * np.linalg.norm(rows, axis=1))),
                 radius=constants.radius,
                 n=n,
-                loss_range=float(np.sqrt(np.mean(self._row_ranges() ** 2))),
+                loss_range=float(np.sqrt(np.mean(self.row_ranges() ** 2))),
             )
         return min(whole_class, cover, self._by_last_pairs(used, delta, rng))
 
@@ -182,9 +181,9 @@ class ProjectedSGD(Family):
         return ball_complexity(
             rows,
             radius,
-            lambda scores: self.loss.of_residuals(from_unit(scores, ends) - targets),
-            lambda scores: from_unit(scores, ends) - targets,
-            min(ball_upper(rows, radius, self._steepest()), float(self._row_ranges().mean()) / 2),
+            lambda scores: self.loss.of_residuals(to_targets(scores, ends) - targets),
+            lambda scores: to_targets(scores, ends) - targets,
+            min(ball_upper(rows, radius, self._steepest()), float(self.row_ranges().mean()) / 2),
             delta,
             rng,
         )

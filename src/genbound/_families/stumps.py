@@ -7,16 +7,17 @@ import numpy as np
 from genbound._complexity.gap import trained_on
 from genbound._complexity.signs import sampled_complexity
 from genbound._estimators.stump import between
-from genbound._families.family import Family, dense_features, require, require_two_classes
+from genbound._families.protocols import Batch, Batcher, Bounder
+from genbound._families.requirements import dense_features, require, require_two_classes
 from genbound._results.interval import Interval
-from genbound._retraining.fits import Fits
 from genbound._types import Array, Rows
 from genbound.bounds._counting import log_stumps
 from genbound.bounds._lemma2 import massart
 
 
-class Stumps(Family):
+class Stumps(Batcher, Bounder):
     name = "decision stumps"
+    checks = 2
 
     def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
         super().__init__(estimator, X, y, loss)
@@ -26,7 +27,7 @@ class Stumps(Family):
         self._order = np.argsort(self._columns, axis=1)
         self._votes = (2 * loss.codes - 1).astype(np.int8)
 
-    def _fit(self, masks: Array) -> tuple[Fits, Array]:
+    def fit(self, masks: Array) -> Batch:
         from genbound._families.stump_kernels import best_cuts
 
         values = np.take_along_axis(self._columns, self._order, axis=1)
@@ -36,7 +37,7 @@ class Stumps(Family):
         best_cuts(values, self._order, votes, feature, low, high, above)
         is_above = self._columns[feature] > between(low, high)[:, None]
         predicted = (is_above == above[:, None].astype(bool)).view(np.int8)
-        return Fits.of(*self.loss.of_classes(predicted)), np.zeros(len(masks), bool)
+        return Batch(*self.loss.of_classes(predicted))
 
     def _class_maxima(self, signs: Array) -> Array:
         """From predicting the first class, each row that switches to the second adds −σ·vote."""

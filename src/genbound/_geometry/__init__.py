@@ -1,1 +1,1 @@
-"""Points in, numbers out: diameters, covers, dimension and Steiner points."""
+"""Points in, numbers out: distances, covers and dimension."""

@@ -10,7 +10,7 @@ from genbound._geometry.covers import cover_by_balls
 from genbound._geometry.effort import Effort
 from genbound._geometry.space import Space
 from genbound._geometry.traversal import Traversal
-from genbound._report.numbers import nearest
+from genbound._phrases import nearest
 from genbound._results.comparison import Comparison, mark_vacuous
 from genbound._results.dimension import Dimension
 
@@ -23,7 +23,7 @@ class LossOnSpace:
 
     n: int
     lipschitz: float
-    loss_range: float
+    width: float
     # The loss of each row is Lipschitz, not only their mean. Then a set of diameter D costs LD/2.
     rowwise: bool = True
 
@@ -32,7 +32,7 @@ def arc_comparisons(
     space: Space, traversal: Traversal, dimension: Dimension, loss: LossOnSpace, *, complete: bool
 ) -> tuple[Comparison, ...]:
     """They are bounds if the space holds all of Θ̂, and estimates otherwise."""
-    n, b = loss.n, loss.loss_range
+    n, b = loss.n, loss.width
     balls = _ball_covers(space, traversal, loss, refine=complete)
     rows = []
 
@@ -78,7 +78,7 @@ def _proposition_3(loss: LossOnSpace, radius: float, count: int, sharp: bool) ->
         radius=radius,
         lipschitz=loss.lipschitz,
         n=loss.n,
-        loss_range=loss.loss_range,
+        loss_range=loss.width,
         sharp=sharp,
     )
 
@@ -105,8 +105,8 @@ def _ball_covers(
 def _asymptotic(slope: float, loss: LossOnSpace) -> list[Comparison]:
     if math.isnan(slope):
         return []
-    arc = bounds.asymptotic_arc(dimension=slope, n=loss.n, loss_range=loss.loss_range)
-    gap = bounds.asymptotic_gap(dimension=slope, n=loss.n, loss_range=loss.loss_range)
+    arc = bounds.asymptotic_arc(dimension=slope, n=loss.n, loss_range=loss.width)
+    gap = bounds.asymptotic_gap(dimension=slope, n=loss.n, loss_range=loss.width)
     return [
         Comparison("Theorem 7", "arc", arc, "asymptotic", "From the slope of the covering curve."),
         Comparison(

@@ -34,11 +34,13 @@ def finite_dimension(
         Seconds after which the search for T stops with a bracket. The distances themselves and
         a first cover are always computed, and the search gets at least half of the limit.
     """
-    space, traversal, effort = prepare(points, metric, time_limit)
+    space, traversal, effort = traversed_space(points, metric, time_limit)
     return dimension_of(space, traversal, effort)
 
 
-def prepare(points: ArrayLike, metric: str, time_limit: float) -> tuple[Space, Traversal, Effort]:
+def traversed_space(
+    points: ArrayLike, metric: str, time_limit: float
+) -> tuple[Space, Traversal, Effort]:
     effort = Effort.seconds(time_limit)
     space = as_space(points, metric)
     traversal = traverse(space)

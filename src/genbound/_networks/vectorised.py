@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch.func import functional_call, vmap
 
-from genbound._families.family import Family, require
+from genbound._families.protocols import Batch, Batcher
+from genbound._families.requirements import require
 from genbound._networks.training import as_inputs, copy_of, reproducibly
 from genbound._retraining.rows import copied, take
 from genbound._types import Array, Rows
@@ -29,8 +30,9 @@ _CPU_BYTES_EACH = 2**24  # 64 of these fill a gigabyte
 _AGREEMENT = 1e-3
 
 
-class Vectorised(Family):
+class Vectorised(Batcher):
     name = "vectorised networks"
+    checks = 1
 
     def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
         super().__init__(estimator, X, y, loss)
@@ -42,8 +44,8 @@ class Vectorised(Family):
         known = [getattr(torch.optim, name) for name in _ELEMENTWISE]
         require(kind in known, f"{kind.__name__} may mix the gradients of stacked networks")
         self._classes = estimator._encoded(module, X, y)[0]
-        self._models_at_once = self._room(module)
-        require(self._models_at_once > 1, "two of its networks do not fit in memory at once")
+        self.batch_size = self._room(module)
+        require(self.batch_size > 1, "two of its networks do not fit in memory at once")
         weights = [name for name, _ in module.named_parameters(remove_duplicate=False)]
         require(len(weights) == len(list(module.parameters())), "it uses a weight in two places")
         require(not isinstance(module, torch.jit.ScriptModule), "its module is scripted")
@@ -70,10 +72,10 @@ class Vectorised(Family):
         require(each <= _CPU_BYTES_EACH, "on a CPU, a network this large trains faster by itself")
         return 64
 
-    def _same_model(self, fast: Any, real: Any) -> bool:
+    def agrees(self, fast: Batch, real: Batch) -> bool:
         """After the whole of training, and on every row."""
         of = "predict" if self._classes is None else "predict_proba"
-        ours, theirs = (getattr(model, of)(copied(self.X)) for model in (fast, real))
+        ours, theirs = (getattr(batch.models[0], of)(copied(self.X)) for batch in (fast, real))
         spread = theirs.std() if self._classes is None else 1.0
         return np.allclose(ours, theirs, rtol=1e-5, atol=_AGREEMENT * spread)
 
@@ -117,7 +119,7 @@ class Vectorised(Family):
                 optimizer.step()
         return state
 
-    def _models(self, masks: Array) -> list[Any]:
+    def fit(self, masks: Array) -> Batch:
         module = self.estimator._initial_module(self._seed)
         targets = self.estimator._encoded(module, self.X, self.y)[1]
         try:
@@ -139,7 +141,7 @@ class Vectorised(Family):
             for name, tensor in [*own.named_parameters(), *own.named_buffers()]:
                 tensor.detach().copy_(state[name][number])
             models.append(copy.copy(self.estimator)._trained_as(own, self._classes))
-        return models
+        return Batch(models=models)
 
     def _numbers_labels_alike(self, mask: Array) -> bool:
         """A training set that lacks a class may give the others different outputs."""

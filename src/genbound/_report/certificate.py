@@ -1,14 +1,8 @@
 """What a certificate says, in plain words."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from genbound._report.numbers import confidence, counted, nearest, up
+from genbound._phrases import confidence, counted, nearest, up
 from genbound._report.outline import Entry, Outline, Section, comparison_entry
-
-if TYPE_CHECKING:
-    from genbound._results.certificate import Certificate
+from genbound._results.certificate import Certificate
 
 
 def _risk(result: Certificate) -> str:

@@ -1,17 +1,10 @@
 """What a dimension says, in plain words."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
-from genbound._report.numbers import counted, describe, down, nearest, up
+from genbound._phrases import counted, cover_size, describe, down, nearest, up
 from genbound._report.outline import Entry, Outline, Section
-
-if TYPE_CHECKING:
-    from genbound._results.dimension import Dimension
-
-_PROOFS = {"dual": "the linear relaxation's dual", "solver": "an exact search"}
+from genbound._results.dimension import Dimension
 
 
 def outline(result: Dimension) -> Outline:
@@ -43,7 +36,13 @@ def outline(result: Dimension) -> Outline:
         title="Finite Minkowski dimension",
         headline=f"The finite Minkowski dimension of these points is {value(result)}.",
         subject=f"{counted(result.n_distinct, 'distinct point')}; {result.metric} distances.",
-        sections=[Section("The dimension and its parts", parts, panels=["cover", "curve"])],
+        sections=[
+            Section(
+                "The dimension and its parts",
+                parts,
+                panels=["cover", "curve"][result._view is None :],
+            )
+        ],
         notes=[*result.notes, *_remarks(result)],
     )
 
@@ -54,13 +53,6 @@ def value(result: Dimension) -> str:
     if result.exact:
         return f"{nearest(result.upper)} (exact)"
     return f"between {down(result.lower)} and {up(result.upper)} (bracketed, proven)"
-
-
-def cover_size(lower: int, upper: int, proof: str, packed: int) -> str:
-    reason = _PROOFS.get(proof, f"a packing of {counted(packed, 'point')}")
-    if lower == upper:
-        return f"{upper:,} (exact; no fewer, by {reason})"
-    return f"between {lower:,} and {upper:,} (the lower end by {reason})"
 
 
 def _remarks(result: Dimension) -> list[str]:

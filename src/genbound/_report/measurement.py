@@ -1,20 +1,16 @@
 """What a measurement says, in plain words."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from genbound._phrases import counted, describe, nearest, up
 from genbound._report import dimension
-from genbound._report.numbers import counted, describe, nearest, up
 from genbound._report.outline import Entry, Outline, Section, comparison_entry
 from genbound._report.spreadsheet import csv_bytes
 from genbound._report.text import printable
+from genbound._results.measurement import Measurement
 from genbound._types import Array
-
-if TYPE_CHECKING:
-    from genbound._results.measurement import Measurement
 
 _ARC = "How well the learner's 2ⁿ possible models can follow random signs."
 
@@ -182,5 +178,5 @@ def _geometry(result: Measurement) -> Section:
         "Geometry of the models, and what the paper's formulas give for ARC",
         entries,
         remarks,
-        ["curve", "models"],
+        ["curve"] if found._view is None else ["curve", "models"],
     )

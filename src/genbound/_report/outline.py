@@ -1,15 +1,10 @@
 """What a report says, apart from how a terminal or a page shows it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from genbound._report.numbers import nearest, up
-
-if TYPE_CHECKING:
-    from genbound._results.comparison import Comparison
+from genbound._phrases import nearest, up
+from genbound._results.comparison import Comparison
 
 _NOT_BOUNDS = {
     "estimate": "estimate, not a bound",

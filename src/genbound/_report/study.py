@@ -1,14 +1,12 @@
 """What a study says, in plain words."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING, Any
 
-from genbound._report.numbers import confidence, counted, nearest
+from genbound._phrases import confidence, counted, nearest
 from genbound._report.outline import Entry, Outline, Section
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # it needs pandas
     from genbound._results.study import Study
 
 NAMES = {
@@ -19,7 +17,7 @@ NAMES = {
 }
 
 
-def outline(result: Study) -> Outline:
+def outline(result: "Study") -> Outline:
     gaps = result.summary[result.summary["quantity"] == "gap"]
     ends = gaps.iloc[[0, -1] if len(gaps) > 1 else [0]].itertuples()
     headline = (

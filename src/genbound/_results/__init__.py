@@ -1,1 +1,1 @@
-"""The frozen results that the workflows return."""
+"""Results as plain, frozen data."""

@@ -4,23 +4,33 @@ import dataclasses
 import math
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from genbound._files import write_whole
-from genbound._report.outline import Outline
-from genbound._report.text import render
 
 SCHEMA_VERSION = 1
 # Field metadata for what has no plain-data form, such as a model.
 NOT_DATA = {"data": False}
 
 
+def views() -> Any:
+    from genbound._report import views
+
+    return views
+
+
 class Result:
+    _kind: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__.startswith("genbound."):
+            cls._kind = cls.__name__.lower()
+
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain data for strict JSON. Infinite and unknown numbers are None."""
-        return {"schema_version": SCHEMA_VERSION, **plain(self)}
+        return as_json(self._kind, self)
 
     def __repr__(self) -> str:
         return str(self)
@@ -29,48 +39,46 @@ class Result:
 class Report(Result):
     """A result with enough to say for a report of its own."""
 
-    def _outline(self) -> Outline:
-        raise NotImplementedError
-
     def __str__(self) -> str:
-        return render(self._outline())
+        return str(views().text(self))
 
     def plot(self, panel: str | None = None, *, ax: Any = None) -> Any:
         """Draw the figures, and return a display with `figure_` and `ax_`.
 
         `panel` picks one by name. `ax` is one matplotlib axes, or one for each panel to draw.
         """
-        from genbound._report.figures.display import display
-
-        return display(self, self._outline().panels, panel, ax)
+        return views().figure(self, panel, ax)
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write one page that needs no network and no other file."""
-        from genbound._report.page import html
-
-        write_whole(path, html(self, self._outline(), whole_page=True).encode(errors="replace"))
+        write_whole(path, views().page(self, whole=True).encode(errors="replace"))
 
     def _repr_html_(self) -> str:
-        from genbound._report.page import html
-
-        return html(self, self._outline(), whole_page=False)
+        return str(views().page(self, whole=False))
 
 
-def plain(value: Any) -> Any:
+def as_json(kind: str, fields: Any) -> dict[str, Any]:
+    infinite: dict[str, int] = {}
+    data = _plain(fields, "", infinite)
+    return {"schema_version": SCHEMA_VERSION, "kind": kind, **data, "infinite": infinite}
+
+
+def _plain(value: Any, pointer: str, infinite: dict[str, int]) -> Any:
+    """It notes each infinite number's sign in `infinite`, under its JSON pointer."""
     if dataclasses.is_dataclass(value):
-        return {
-            field.name: plain(getattr(value, field.name))
-            for field in dataclasses.fields(value)
-            if field.metadata.get("data", True)
-        }
-    if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist())
-    if hasattr(value, "itertuples"):  # a DataFrame
-        return plain(value.to_dict("records"))
+        fields = [field for field in dataclasses.fields(value) if field.metadata.get("data", True)]
+        value = {field.name: getattr(value, field.name) for field in fields}
+    elif isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    elif hasattr(value, "itertuples"):  # a DataFrame
+        value = value.to_dict("records")
     if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
+        return {
+            key: _plain(item, f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}", infinite)
+            for key, item in value.items()
+        }
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return value
+        return [_plain(item, f"{pointer}/{place}", infinite) for place, item in enumerate(value)]
+    if isinstance(value, float) and math.isinf(value):
+        infinite[pointer] = 1 if value > 0 else -1
+    return None if isinstance(value, float) and not math.isfinite(value) else value

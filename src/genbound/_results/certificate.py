@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from genbound._report import certificate
-from genbound._report.outline import Outline
 from genbound._results.base import NOT_DATA, Report
 from genbound._results.comparison import Comparison
 
@@ -27,7 +25,7 @@ class Certificate(Report):
     risk_bound, delta, vacuous
         The bound, its chance of failing, and whether it reaches the top of the loss's range.
     model
-        The very model that is certified. Refitting it voids the certificate.
+        The very model that is certified. Refitting it voids the certificate. None after `load`.
     n, n_rows
         The rows that the bound counts, and all rows that were given.
     loss, loss_range, observed_loss
@@ -51,7 +49,7 @@ class Certificate(Report):
     risk_bound: float
     delta: float
     vacuous: bool
-    model: Any = field(metadata=NOT_DATA)
+    model: Any = field(default=None, metadata=NOT_DATA)
     n: int
     n_rows: int
     loss: str
@@ -70,6 +68,3 @@ class Certificate(Report):
     versions: Mapping[str, str]
     notes: tuple[str, ...]
     loss_definition: str = ""
-
-    def _outline(self) -> Outline:
-        return certificate.outline(self)

@@ -1,7 +1,8 @@
 """One of several numbers that stand side by side."""
 
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 
@@ -27,10 +28,12 @@ class Comparison:
     status: Literal["bound", "estimate", "asymptotic", "unmet"]
     note: str = ""
     vacuous: bool = False
-    is_bound: bool = field(init=False)
+    is_bound: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "is_bound", self.status == "bound")
+        if self.value is None:  # a row of JSON
+            object.__setattr__(self, "value", math.nan if self.status == "unmet" else math.inf)
 
 
 def mark_vacuous(

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from genbound._report import dimension
-from genbound._report.outline import Outline
+from genbound._phrases import cover_size
 from genbound._results.base import NOT_DATA, Report, Result
 from genbound._results.interval import Interval
 from genbound._types import Array
@@ -38,7 +37,7 @@ class Cover(Result):
     lower_proof: Literal["packing", "dual", "solver"]
 
     def __str__(self) -> str:
-        return dimension.cover_size(self.lower, self.upper, self.lower_proof, len(self.packing))
+        return cover_size(self.lower, self.upper, self.lower_proof, len(self.packing))
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +106,4 @@ class Dimension(Report):
     n_distinct: int
     row_numbers: Array | None = None
     notes: tuple[str, ...] = ()
-    _view: Projection = field(metadata=NOT_DATA)
-
-    def _outline(self) -> Outline:
-        return dimension.outline(self)
+    _view: Projection | None = field(default=None, metadata=NOT_DATA)

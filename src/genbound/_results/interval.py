@@ -4,8 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from genbound._report.numbers import describe
-from genbound._report.outline import Entry, Outline, Section
+from genbound._phrases import describe
 from genbound._results.base import Report
 
 Status = Literal["exact", "bracketed", "lower_bound", "estimate", "asymptotic"]
@@ -42,12 +41,6 @@ class Interval(Report):
 
     def __str__(self) -> str:
         return f"{describe(self)}; {self.method}"
-
-    def _outline(self) -> Outline:
-        section = Section(
-            "Value", [Entry("Value", describe(self), self.status)], panels=["interval"]
-        )
-        return Outline("Interval", describe(self), f"Method: {self.method}.", [section])
 
 
 def exact(value: float, method: str) -> Interval:

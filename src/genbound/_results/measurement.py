@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from genbound._files import write_whole
-from genbound._report import measurement
-from genbound._report.outline import Outline
-from genbound._results.base import NOT_DATA, Report
+from genbound._results.base import NOT_DATA, Report, views
 from genbound._results.comparison import Comparison
 from genbound._results.dimension import Dimension
 from genbound._results.interval import Interval
@@ -112,7 +110,4 @@ class Measurement(Report):
 
     def save_memorized(self, path: str | os.PathLike[str]) -> None:
         """Write the rows' numbers and memorisation as CSV, the most memorised first."""
-        write_whole(path, measurement.memorised_csv(self))
-
-    def _outline(self) -> Outline:
-        return measurement.outline(self)
+        write_whole(path, views().memorised_csv(self))

@@ -1,16 +1,10 @@
 """The result of `study`."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from genbound._report import study
-from genbound._report.outline import Outline
+import pandas as pd
+
 from genbound._results.base import Report
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -44,6 +38,3 @@ class Study(Report):
     delta: float
     random_state: int
     notes: tuple[str, ...]
-
-    def _outline(self) -> Outline:
-        return study.outline(self)

@@ -1,16 +1,14 @@
-"""Sending a job's data to each Dask worker once."""
+"""Running fits on a Dask cluster, with the data sent to each worker once."""
 
 import pickle
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import cloudpickle
-import joblib
-from distributed import WorkerPlugin
-from joblib._dask import DaskDistributedBackend
+from distributed import WorkerPlugin, as_completed
 from threadpoolctl import threadpool_limits
 
 from genbound._retraining.fits import Fits, Trainer
@@ -48,11 +46,14 @@ class _Resident:
         return _RESIDENT[self.name].fit(masks)
 
 
-class _AlwaysRemote(DaskDistributedBackend):
-    """joblib would train on this machine whenever the cluster is down to one thread."""
-
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        return max(2, int(super().effective_n_jobs(n_jobs)))
+def on_cluster(client: Any, calls: Sequence[Callable[[], Any]]) -> Iterator[Any]:
+    client.wait_for_workers(1, timeout=60)
+    waiting = as_completed([client.submit(call, key=f"fit-{uuid.uuid4().hex}") for call in calls])
+    try:
+        yield from (future.result() for future in waiting)
+    finally:
+        if client.status == "running":
+            client.cancel(list(waiting.futures))
 
 
 @contextmanager
@@ -60,10 +61,7 @@ def on_every_worker(client: Any, trainer: Trainer) -> Iterator[Trainer]:
     name = f"genbound-{uuid.uuid4().hex}"
     client.register_plugin(_Residence(name, trainer), name=name)
     try:
-        with joblib.parallel_config(
-            backend=_AlwaysRemote(client=client, wait_for_workers_timeout=60)
-        ):
-            yield _Resident(name, trainer.batch_size, trainer.revision)
+        yield _Resident(name, trainer.batch_size, trainer.revision)
     finally:
         if client.status == "running":
             client.unregister_worker_plugin(name)

@@ -136,7 +136,11 @@ def in_parallel(calls: Sequence[Callable[[], _Item]], n_jobs: int | None) -> Ite
         return
     backend = joblib.parallel.get_active_backend()[0]
     waiting = [joblib.delayed(call)() for call in calls]
-    if getattr(backend, "uses_threads", False):  # they would only take turns
+    if (client := getattr(backend, "client", None)) is not None:
+        from genbound._retraining.cluster import on_cluster
+
+        yield from on_cluster(client, calls)
+    elif getattr(backend, "uses_threads", False):  # they would only take turns
         yield from (call() for call in calls)
     elif backend.supports_return_generator:
         yield from joblib.Parallel(n_jobs, return_as="generator_unordered", mmap_mode="c")(waiting)
@@ -169,13 +173,13 @@ def retraining(
         if client is not None:
             from genbound._retraining.cluster import on_every_worker
 
-            trainer, n_jobs = stack.enter_context(on_every_worker(client, trainer)), -1
+            trainer = stack.enter_context(on_every_worker(client, trainer))
         yield Retrainer(trainer, planned, n_jobs, progress, store, complete)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _Task:
-    """One batch. It takes no arguments, since joblib would scatter them and a death lose them."""
+    """One batch, with all that a worker needs."""
 
     trainer: Trainer
     masks: Array

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from genbound._checks import check_number, check_range
 from genbound._retraining.isolation import with_seed
-from genbound._retraining.learners import Learner, Task, flat_steps, thawed
+from genbound._retraining.learners import Learner, Task
 from genbound._retraining.rows import copied, count_rows
 from genbound._types import Array, Rows
 
@@ -62,6 +62,7 @@ class NamedLoss(Loss):
     name: str = ""
     is_binary: bool = False
     definition: str = ""
+    clips_to: tuple[float, float] | None = None
 
 
 def capped_loss(name: str | None, cap: float) -> NamedLoss:
@@ -78,9 +79,8 @@ def clipped_loss(name: str, target_range: object) -> NamedLoss:
     low, high = check_range("target_range", target_range)
     top = (high - low) ** (2 if name == "squared" else 1)
     definition = f"{name} loss (targets and predictions clipped to [{low:.15g}, {high:.15g}])"
-    return NamedLoss(
-        partial(_bounded_error, name, (low, high), top), (0.0, top), name, False, definition
-    )
+    function = partial(_bounded_error, name, (low, high), top)
+    return NamedLoss(function, (0.0, top), name, False, definition, (low, high))
 
 
 def _bounded_error(
@@ -99,9 +99,6 @@ class Scorer:
         self, loss: str | Loss | None, learner: Learner, y: Rows, all_targets: Rows = None
     ) -> None:
         self._seed = learner.seed
-        own = getattr(flat_steps(thawed(learner.template))[-1], "_default_loss", None)
-        if loss is None or (isinstance(own, NamedLoss) and loss == own.name):
-            loss = own
         self.custom = loss if isinstance(loss, Loss) else None
         self.name: str = (
             getattr(loss, "name", "custom") if self.custom else _loss_name(loss, learner.task, y)

@@ -8,24 +8,26 @@ import numpy as np
 from genbound._complexity.search import search, sign_pairs
 from genbound._complexity.signs import pair_means, sampling_margin
 from genbound._complexity.witnesses import Witnesses
-from genbound._families.family import Family
+from genbound._families.protocols import Bounder
 from genbound._random import coin_flips, stream
 from genbound._results.interval import Interval
 from genbound._retraining.execution import Retrainer
 from genbound._retraining.fits import Fits, Problem
 from genbound._retraining.supersample import check_masks
 from genbound._types import Array
+from genbound._workflows.problems import Plan
 
 
 def sample_and_search(
-    retrainer: Retrainer, problem: Problem, family: Family | None, max_fits: int, delta: float
+    retrainer: Retrainer, plan: Plan, bounder: Bounder | None
 ) -> tuple[Array, Fits, Interval, bool]:
-    """The uniformly drawn masks and their fits, ARC, and whether fits contradicted the family."""
+    """The uniformly drawn masks and their fits, ARC, and whether fits contradicted the bounder."""
+    problem, max_fits, delta = plan.problem, plan.max_fits, plan.delta
     n, seed, width = problem.sample.n, problem.learner.seed, problem.scorer.width
     budget = 3 * max_fits // 5
     witnesses, uppers = None, np.full(2, np.inf)
-    if family is not None and budget >= 2 * family._rounds:
-        witnesses, uppers = _guided_search(retrainer, family, budget, seed)
+    if bounder is not None and budget >= 2 * bounder.rounds:
+        witnesses, uppers = _guided_search(retrainer, bounder, budget, seed)
     budget = retrainer.n_fits if witnesses else budget - budget % (2 * sign_pairs(budget))
     masks = coin_flips(stream(seed, "masks"), max_fits - budget, n)
     fits = retrainer.run(masks, keep_parameters=problem.parameters is not None)
@@ -36,16 +38,16 @@ def sample_and_search(
         rng = stream(seed, "search")
         search(witnesses, masks, fits.losses, lambda new: retrainer.run(new).losses, budget, rng)
     widths = None if width is None else np.full(n, width)
-    if family is None:
+    if bounder is None:
         return masks, fits, witnesses.lower_bound(widths, delta, seed), False
 
-    ranges = family._row_ranges()
+    ranges = bounder.row_ranges()
     arc = witnesses.lower_bound(ranges, delta / 2, seed)
     if ranges is not None and np.isfinite(uppers).all():
         margin = sampling_margin(ranges, len(uppers) // 2, delta / 2)
         upper = float(pair_means(uppers).mean()) + margin
     else:
-        upper = family.upper_bound(delta / 2, stream(seed, "upper"))
+        upper = bounder.upper_bound(delta / 2, stream(seed, "upper"))
         upper += _one_class_allowance(problem, fits)
     seen = np.ptp(fits.losses[:, n:].astype(float), axis=0)
     if (
@@ -58,7 +60,7 @@ def sample_and_search(
     ):
         plain = witnesses.lower_bound(widths, delta / 2, seed)
         return masks, fits, dataclasses.replace(plain, delta=plain.delta * 2), True
-    return masks, fits, _with_upper(arc, min(upper, arc.upper), width, delta, family.name), False
+    return masks, fits, _with_upper(arc, min(upper, arc.upper), width, delta, bounder.name), False
 
 
 def _exceeds(found: Array | float, upper: Array | float) -> bool:
@@ -67,14 +69,14 @@ def _exceeds(found: Array | float, upper: Array | float) -> bool:
 
 
 def _guided_search(
-    retrainer: Retrainer, family: Family, budget: int, seed: int
+    retrainer: Retrainer, bounder: Bounder, budget: int, seed: int
 ) -> tuple[Witnesses | None, Array]:
-    """The witnesses, if the family can propose masks, and its upper value for each σ."""
-    n = family.n
-    witnesses = Witnesses(n, family._sign_pairs(budget), stream(seed, "guided signs"))
+    """The witnesses, if the bounder can propose masks, and its upper value for each σ."""
+    n = bounder.n
+    witnesses = Witnesses(n, bounder.sign_pairs(budget), stream(seed, "guided signs"))
     uppers = np.full(len(witnesses.signs), np.inf)
-    for _ in range(family._rounds):
-        found = family.best_masks(witnesses.signs.copy(), witnesses.masks.copy())
+    for _ in range(bounder.rounds):
+        found = bounder.best_masks(witnesses.signs.copy(), witnesses.masks.copy())
         if found is None:
             return None, uppers
         masks, uppers = check_masks(found[0]), np.minimum(uppers, found[1])

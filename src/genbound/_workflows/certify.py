@@ -7,22 +7,24 @@ from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
-from genbound._certificates.compression import SCHEMES, by_compression
+import numpy as np
+
+from genbound._certificates.compression import by_compression
+from genbound._certificates.evidence import Claim, Evidence, Scored, declared, enforced
+from genbound._certificates.guarantees import derive, risk_row
 from genbound._certificates.holdout import by_holdout
-from genbound._certificates.proof import Claim, Proof, declared, enforced, risk_row
 from genbound._certificates.sgd import by_sgd
 from genbound._certificates.vc import by_vc
 from genbound._checks import check_count, check_delta, check_flag, check_number
-from genbound._estimators.sgd import ProjectedSGDClassifier, ProjectedSGDRegressor
-from genbound._estimators.stump import DecisionStump
+from genbound._families.fitted import is_trained_model, loses_training, survives_cloning
+from genbound._families.structure import structure_of
+from genbound._phrases import counted, up
 from genbound._random import check_seed
-from genbound._report.numbers import counted, up
 from genbound._results.certificate import Assumption, Certificate
 from genbound._results.comparison import Comparison, mark_vacuous
 from genbound._retraining.digests import count_repeats, fingerprint
 from genbound._retraining.execution import TURN, one_thread, warnings_once
-from genbound._retraining.fitted import is_trained_model, loses_training, survives_cloning
-from genbound._retraining.learners import as_learner, check_square, flat_steps, thawed
+from genbound._retraining.learners import as_learner, check_square
 from genbound._retraining.losses import Loss
 from genbound._retraining.remarks import remarks_on_data
 from genbound._retraining.rows import check_data, with_targets
@@ -30,12 +32,6 @@ from genbound._types import Rows
 from genbound._version import __version__
 
 _METHODS = {"holdout": by_holdout, "sgd": by_sgd, "compression": by_compression, "vc": by_vc}
-_OWN_METHOD: dict[type, str] = {
-    ProjectedSGDClassifier: "sgd",
-    ProjectedSGDRegressor: "sgd",
-    DecisionStump: "vc",
-    **dict.fromkeys(SCHEMES, "compression"),
-}
 
 
 def certify(
@@ -109,44 +105,51 @@ def certify(
     methods = [_method(claim, method) for claim in claims]
 
     with TURN, one_thread(), warnings_once():
-        proofs = [_METHODS[name](claim) for name, claim in zip(methods, claims, strict=True)]
-        losses = dict.fromkeys((p.scored.scorer.definition, p.scored.scorer.range) for p in proofs)
+        gathered = [_METHODS[name](claim) for name, claim in zip(methods, claims, strict=True)]
+        losses = dict.fromkeys(
+            (e.scored.scorer.definition, e.scored.scorer.range) for e in gathered
+        )
         if len(losses) > 1:
             raise ValueError(
                 "The candidates have different losses, so their bounds cannot be compared: "
                 f"{' and '.join(definition for definition, _ in losses)}."
             )
-        selected = min(range(len(proofs)), key=lambda number: proofs[number].risk)
-        proof, claim, name = proofs[selected], claims[selected], methods[selected]
-        rivals = [] if name == "holdout" else [_holdout_row(proof.rival or claim)]
-        if rivals or selected < len(proofs) - 1:
-            proof = _untouched(proof, lambda: _METHODS[name](claim))
+        risks = [derive(evidence.facts(), share).risk for evidence in gathered]
+        selected = risks.index(min(risks))
+        evidence, claim, name = gathered[selected], claims[selected], methods[selected]
+        rivals = [] if name == "holdout" else [_holdout_row(evidence.rival or claim)]
+        if rivals or selected < len(gathered) - 1:
+            evidence = _untouched(evidence, lambda: _METHODS[name](claim))
 
-    model, scorer = proof.scored.model, proof.scored.scorer
+    model, scorer, bound = (
+        evidence.scored.model,
+        evidence.scored.scorer,
+        derive(evidence.facts(), share),
+    )
     assert scorer.range is not None
     top = scorer.range[1]
     return Certificate(
-        risk_bound=min(proof.risk, top),
+        risk_bound=min(bound.risk, top),
         delta=float(delta),
-        vacuous=proof.risk >= top,
+        vacuous=bound.risk >= top,
         model=model,
-        n=proof.n,
+        n=len(evidence.scored.losses),
         n_rows=total,
         loss=scorer.name,
         loss_definition=scorer.definition,
         loss_range=scorer.range,
-        observed_loss=proof.observed_loss,
+        observed_loss=float(evidence.scored.losses.mean()),
         method=methods[selected],
-        inequality=proof.inequality,
-        constants={**proof.constants, **getattr(flat_steps(thawed(model))[-1], "_widths", {})},
+        inequality=bound.inequality,
+        constants={**evidence.constants, **getattr(structure_of(model).core, "_widths", {})},
         selected=selected,
-        n_candidates=len(proofs),
+        n_candidates=len(gathered),
         assumptions=(
-            *_general_assumptions(loss, len(proofs)),
+            *_general_assumptions(loss, len(gathered)),
             *dict.fromkeys(frozen),
-            *proof.assumptions,
+            *evidence.assumptions,
         ),
-        comparisons=mark_vacuous([*proof.comparisons, *rivals], "risk", top),
+        comparisons=mark_vacuous([*bound.comparisons, *rivals], "risk", top),
         learner=str(
             claim.learner
             if claim.trained is None
@@ -161,7 +164,7 @@ def certify(
         },
         notes=(
             *_notes_on_arguments(candidates[selected], claim, method, name),
-            *_notes(proof, rivals, top, count_repeats(X, y)),
+            *_notes(evidence.scored, rivals, min(bound.risk, top), count_repeats(X, y)),
             *remarks_on_data(X, y),
         ),
     )
@@ -170,17 +173,16 @@ def certify(
 def _method(claim: Claim, wanted: str) -> str:
     if claim.trained is not None:
         return "holdout"
-    last = flat_steps(claim.learner.template)[-1]
-    own = "vc" if claim.vc_dimension else _OWN_METHOD.get(type(last), "holdout")
+    own = "vc" if claim.vc_dimension else claim.structure.method
     return own if wanted == "auto" else wanted
 
 
-def _untouched(proof: Proof, prove_again: Callable[[], Proof]) -> Proof:
+def _untouched(evidence: Evidence, gather_again: Callable[[], Evidence]) -> Evidence:
     """A later fit can reach the model through an object that they share and no copy follows."""
-    if proof.scored.holds_for(proof.scored.model):
-        return proof
-    again = prove_again()
-    if again.risk != proof.risk or not proof.scored.holds_for(again.scored.model):
+    if evidence.scored.holds_for(evidence.scored.model):
+        return evidence
+    again = gather_again()
+    if again.constants != evidence.constants or not evidence.scored.holds_for(again.scored.model):
         raise ValueError(
             "The model's predictions changed after it was scored, and training it again did not "
             "bring them back. Let each fit build its own estimator, and draw only from the seed."
@@ -234,7 +236,7 @@ def _general_assumptions(loss: str | Loss | None, candidates: int) -> list[Assum
 
 def _holdout_row(claim: Claim) -> Comparison:
     try:
-        risk = by_holdout(claim).risk
+        risk = derive(by_holdout(claim).facts(), claim.delta).risk
     except Exception as error:  # a comparison must not cost the user the certificate
         return risk_row("Hold-out", math.nan, f"It could not be run: {error}", holds=False)
     return risk_row(
@@ -242,15 +244,23 @@ def _holdout_row(claim: Claim) -> Comparison:
     )
 
 
-def _notes(proof: Proof, rivals: list[Comparison], top: float, repeats: int) -> tuple[str, ...]:
-    notes = [
+def _notes(scored: Scored, rivals: list[Comparison], risk: float, repeats: int) -> tuple[str, ...]:
+    notes = []
+    if ends := getattr(scored.scorer.custom, "clips_to", None):
+        targets = np.asarray(scored.y, dtype=float)
+        if outside := int(np.sum((targets < ends[0]) | (targets > ends[1]))):
+            notes.append(
+                f"{outside:,} targets lie outside target_range. The bound speaks of the "
+                "clipped targets."
+            )
+    notes += [
         f"A plain hold-out does better here: {up(row.value)}, for a model trained on fewer rows."
         for row in rivals
-        if row.value < min(proof.risk, top)
+        if row.value < risk
     ]
     if repeats:
         notes.append(
             f"The data has {counted(repeats, 'repeated row')}. That is fine if new data repeats "
             "rows as often; if they are copies of one record, the rows are not independent."
         )
-    return (*proof.notes, *notes)
+    return tuple(notes)

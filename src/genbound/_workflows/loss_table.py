@@ -5,16 +5,13 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from genbound._checks import check_flag
-from genbound._families.paths import choose_path
+from genbound._families.routes import choose_route
 from genbound._retraining.execution import one_thread, retraining
 from genbound._retraining.losses import Loss
 from genbound._retraining.rows import with_targets
 from genbound._retraining.supersample import check_masks
 from genbound._types import Array, Rows
-from genbound._workflows.problems import (
-    check_size,
-    pose_problem,
-)
+from genbound._workflows.problems import check_size, pose_problem
 
 
 def loss_table(
@@ -38,6 +35,6 @@ def loss_table(
     check_size(count, n, "the number of masks")
     problem = pose_problem(learner, *with_targets(X, y), loss, n, False, random_state)
     with one_thread():
-        trainer = choose_path(problem, check_flag("fast", fast)).trainer
+        trainer = choose_route(problem, check_flag("fast", fast)).trainer
     with retraining(trainer, count, n_jobs) as retrainer:
         return retrainer.run(masks).losses.astype(float, copy=False)

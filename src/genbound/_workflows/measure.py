@@ -11,15 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from genbound._checks import check_count, check_delta, check_flag, check_folder, check_function
+from genbound._checks import check_count, check_flag
 from genbound._complexity import information
 from genbound._complexity.rademacher import rademacher
 from genbound._complexity.signs import every_mask
-from genbound._families.family import Family
-from genbound._families.paths import choose_path
+from genbound._families.routes import Route, choose_route
+from genbound._phrases import counted
 from genbound._random import stream
-from genbound._report.numbers import counted
-from genbound._results.interval import unproven
+from genbound._results.interval import Interval, unproven
 from genbound._results.measurement import Measurement
 from genbound._retraining.digests import count_repeats
 from genbound._retraining.execution import Retrainer, one_thread, retraining
@@ -31,7 +30,7 @@ from genbound._retraining.store import open_store
 from genbound._types import Array, Progress, Rows
 from genbound._workflows.bracket import sample_and_search
 from genbound._workflows.problems import (
-    check_size,
+    Plan,
     describe_data,
     describe_run,
     lipschitz_of,
@@ -40,8 +39,6 @@ from genbound._workflows.problems import (
 )
 from genbound._workflows.summary import summarise
 
-_LEAST_FITS = 4
-_MOST_FLIPS = 100
 UNREPEATABLE = (
     "Trained twice on the same rows with the same seed, the learner gave different losses. So "
     "nothing here is exact or a bound, and ARC counts that noise as complexity. Draw all random "
@@ -113,81 +110,95 @@ def measure(
     progress
         Called with the number of fits done and the number planned.
     """
-    check_delta(delta)
-    fast, stability = check_flag("fast", fast), check_flag("stability", stability)
-    check_function("progress", progress, "of the fits done and the fits planned")
-    check_folder("store", store)
     X, y = with_targets(X, y)
     problem = pose_problem(learner, X, y, loss, n, shuffle, random_state)
-    problem = with_parameters(problem, parameters, lipschitz)
-    n, max_fits = problem.sample.n, check_count("max_fits", max_fits)
-    complete = n < max_fits.bit_length()
-    planned = 2**n if complete else check_count("max_fits", max_fits, _LEAST_FITS)
-    check_size(planned, n, "max_fits")
-    flips = min(planned, _MOST_FLIPS) if stability else 0
-
-    with ExitStack() as stack:
-        stack.enter_context(one_thread())
-        opened = None
-        if store is not None:
-            run = describe_run(problem, X, y, shuffle, fast)
-            opened = stack.enter_context(
-                open_store(store, run, partial(describe_data, X, y, typed=False))
-            )
-        path = choose_path(problem, fast, vc_dimension)
-        family = path.family
-        retrainer = stack.enter_context(
-            retraining(path.trainer, planned + flips, n_jobs, progress, opened, complete)
-        )
-        if complete:
-            masks, contradicted = every_mask(n), False
-            fits = retrainer.run(masks, keep_parameters=problem.parameters is not None)
-            arc = rademacher(fits.losses[:, n:], delta=delta, random_state=random_state)
-        else:
-            masks, fits, arc, contradicted = sample_and_search(
-                retrainer, problem, family, max_fits, delta
-            )
-        retrainer.check_repeatable(masks, fits)
-        classical = family.classical(delta, stream(random_state, "classical")) if family else None
-        if problem.scorer.name != "zero_one":
-            fits = dataclasses.replace(fits, predictions=None)  # they do not determine the loss
-        shared = summarise(
-            masks,
-            fits,
-            complete=complete,
-            loss_range=problem.scorer.range,
-            lipschitz=lipschitz_of(problem, fits, lipschitz),
-            delta=delta,
-            seed=random_state,
-        )
-        if flips:
-            shared["information"] = dataclasses.replace(
-                shared["information"], **_stability(retrainer, masks, fits, flips, random_state)
-            )
-
-    repeats = count_repeats(X, y)
-    shared["memorization"] = problem.sample.per_input_row(shared["memorization"])
-    shared["notes"] = (
-        *remarks_on_data(X, y),
-        *_notes(problem, family, contradicted, retrainer, repeats),
-        *shared["notes"],
+    plan = Plan(
+        problem=with_parameters(problem, parameters, lipschitz),
+        X=X,
+        y=y,
+        shuffle=bool(shuffle),
+        fast=check_flag("fast", fast),
+        stability=check_flag("stability", stability),
+        max_fits=check_count("max_fits", max_fits),
+        delta=delta,
+        n_jobs=n_jobs,
+        store=store,
+        lipschitz=lipschitz,
+        vc_dimension=vc_dimension,
+        progress=progress,
     )
-    result = Measurement(
-        arc=arc,
-        classical=classical,
-        n_fits=retrainer.n_fits,
-        path=path.name,
-        path_reason=path.reason,
+    with one_thread():
+        return _assemble(plan, _run(plan))
+
+
+@dataclasses.dataclass(frozen=True)
+class _Run:
+    route: Route
+    retrainer: Retrainer
+    masks: Array  # all of them, or the uniformly drawn ones
+    fits: Fits
+    arc: Interval
+    contradicted: bool  # whether the fits refute the bounder
+    stability: tuple[Interval, float] | tuple[None, None]
+
+
+def _run(plan: Plan) -> _Run:
+    problem = plan.problem
+    with ExitStack() as stack:
+        store = None
+        if plan.store is not None:
+            untyped = partial(describe_data, plan.X, plan.y, typed=False)
+            store = stack.enter_context(open_store(plan.store, describe_run(plan), untyped))
+        route, planned = choose_route(problem, plan.fast, plan.vc_dimension), plan.fits + plan.flips
+        retrainer = stack.enter_context(
+            retraining(route.trainer, planned, plan.n_jobs, plan.progress, store, plan.complete)
+        )
+        if plan.complete:
+            masks, contradicted = every_mask(n := problem.sample.n), False
+            fits = retrainer.run(masks, keep_parameters=problem.parameters is not None)
+            arc = rademacher(fits.losses[:, n:], delta=plan.delta, random_state=plan.seed)
+        else:
+            masks, fits, arc, contradicted = sample_and_search(retrainer, plan, route.bounder)
+        retrainer.check_repeatable(masks, fits)
+        stability = _stability(retrainer, masks, fits, plan) if plan.flips else (None, None)
+    return _Run(route, retrainer, masks, fits, arc, contradicted, stability)
+
+
+def _assemble(plan: Plan, run: _Run) -> Measurement:
+    problem, fits, bounder = plan.problem, run.fits, run.route.bounder
+    if problem.scorer.name != "zero_one":
+        fits = dataclasses.replace(fits, predictions=None)  # they do not determine the loss
+    found = summarise(
+        run.masks,
+        fits,
+        run.arc,
+        complete=plan.complete,
+        loss_range=problem.scorer.range,
+        lipschitz=lipschitz_of(problem, fits, plan.lipschitz),
+        delta=plan.delta,
+        seed=plan.seed,
+    )
+    repeats, (largest, mean) = count_repeats(plan.X, plan.y), run.stability
+    result = dataclasses.replace(
+        found,
+        n_fits=run.retrainer.n_fits,
+        classical=bounder.classical(plan.delta, stream(plan.seed, "classical"))
+        if bounder
+        else None,
+        path=run.route.name,
+        path_reason=run.route.reason,
+        memorization=problem.sample.per_input_row(found.memorization),
+        information=dataclasses.replace(found.information, stability=largest, stability_mean=mean),
+        row_numbers=np.arange(problem.sample.total),
         learner=str(problem.learner),
         loss=problem.scorer.name,
         loss_definition=problem.scorer.definition,
-        row_numbers=np.arange(problem.sample.total),
         n_repeated_rows=repeats,
-        n_one_class_fits=retrainer.n_one_class,
-        _labels=None if problem.scorer.classes is None else np.asarray(y).flatten(),
-        **shared,
+        n_one_class_fits=run.retrainer.n_one_class,
+        notes=(*remarks_on_data(plan.X, plan.y), *_notes(problem, run, repeats), *found.notes),
+        _labels=None if problem.scorer.classes is None else np.asarray(plan.y).flatten(),
     )
-    return result if retrainer.is_repeatable else _as_estimates(result)
+    return result if run.retrainer.is_repeatable else _as_estimates(result)
 
 
 def _as_estimates(result: Measurement) -> Measurement:
@@ -210,21 +221,19 @@ def _as_estimates(result: Measurement) -> Measurement:
 
 
 def _stability(
-    retrainer: Retrainer, masks: Array, fits: Fits, flips: int, seed: int
-) -> dict[str, Any]:
-    rng = stream(seed, "flips")
+    retrainer: Retrainer, masks: Array, fits: Fits, plan: Plan
+) -> tuple[Interval, float]:
+    rng, flips = stream(plan.seed, "flips"), plan.flips
     bases = rng.integers(len(masks), size=flips)
     flipped = masks[bases]
     flipped[np.arange(flips), rng.integers(masks.shape[1], size=flips)] ^= True
-    largest, mean = information.stability(fits.losses[bases], retrainer.run(flipped).losses)
-    return {"stability": largest, "stability_mean": mean}
+    return information.stability(fits.losses[bases], retrainer.run(flipped).losses)
 
 
-def _notes(
-    problem: Problem, family: Family | None, contradicted: bool, retrainer: Retrainer, repeats: int
-) -> tuple[str, ...]:
-    notes = [family._caveat] if family and family._caveat else []
-    if family is not None and contradicted:
+def _notes(problem: Problem, run: _Run, repeats: int) -> tuple[str, ...]:
+    family, retrainer = run.route.bounder, run.retrainer
+    notes = [family.caveat] if family and family.caveat else []
+    if family is not None and run.contradicted:
         notes = [
             f"Trained models contradict the upper end of ARC from the structure of {family.name}, "
             "so it was dropped. An assumption of that path does not hold for this learner."

@@ -74,28 +74,17 @@ def measure_losses(
         _check_fair(masks, count - len(first))
     with one_thread():
         arc = rademacher(fits.losses[:, n:], delta=delta, random_state=random_state)
-        shared = summarise(
+        result = summarise(
             masks,
             fits,
+            arc if complete else _from_below(arc, loss_range),
             complete=complete,
             loss_range=loss_range,
             lipschitz=lipschitz,
             delta=delta,
             seed=random_state,
         )
-    return Measurement(
-        arc=arc if complete else _from_below(arc, loss_range),
-        classical=None,
-        n_fits=count,
-        path="given losses",
-        path_reason=None,
-        learner="Your own training jobs",
-        loss="given",
-        row_numbers=np.arange(2 * n),
-        n_repeated_rows=None,
-        n_one_class_fits=0,
-        **shared,
-    )
+    return dataclasses.replace(result, n_fits=count)
 
 
 def _table(name: str, values: ArrayLike, count: int, columns: int | None = None) -> Array:

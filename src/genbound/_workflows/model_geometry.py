@@ -35,7 +35,7 @@ def model_geometry(
     losses: Array,
     parameters: Array | None,
     lipschitz: float | None,
-    loss_range: float | None,
+    loss_width: float | None,
     *,
     complete: bool,
 ) -> ModelGeometry:
@@ -43,7 +43,7 @@ def model_geometry(
     n = losses.shape[1]
     ranges = losses.max(axis=0).astype(float) - losses.min(axis=0)
     # A complete table shows its own range, and only differences within a row matter.
-    width = float(ranges.max()) if complete or loss_range is None else loss_range
+    width = float(ranges.max()) if complete or loss_width is None else loss_width
     notes = []
     if parameters is not None:
         points = _Points(parameters, "euclidean", complete and len(parameters) == len(losses))

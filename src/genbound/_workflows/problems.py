@@ -1,30 +1,83 @@
-"""From a user's arguments to the problem whose masks are trained."""
+"""From a user's arguments to the plan and the problem whose masks are trained."""
 
 import dataclasses
+import os
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from genbound._checks import check_flag, check_function, check_number
+from genbound._checks import (
+    check_count,
+    check_delta,
+    check_flag,
+    check_folder,
+    check_function,
+    check_number,
+)
+from genbound._families.parameters import (
+    has_known_lipschitz,
+    linear_lipschitz,
+    linear_parameters,
+    network_weights,
+)
+from genbound._families.structure import structure_of
 from genbound._random import check_seed
 from genbound._retraining.digests import fingerprint
 from genbound._retraining.fits import Fits, Problem
 from genbound._retraining.identity import identity
 from genbound._retraining.learners import as_learner, check_square
 from genbound._retraining.losses import Loss, Scorer
-from genbound._retraining.parameters import (
-    has_known_lipschitz,
-    linear_lipschitz,
-    linear_parameters,
-    network_weights,
-)
 from genbound._retraining.rows import take
 from genbound._retraining.supersample import draw_supersample
-from genbound._types import Rows
+from genbound._types import Progress, Rows
 
 _MOST_LOSSES = 2**29
+_LEAST_FITS = 4
+_MOST_FLIPS = 100
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The arguments of `measure`, checked."""
+
+    problem: Problem
+    X: Rows
+    y: Rows
+    shuffle: bool
+    fast: bool
+    stability: bool
+    max_fits: int
+    delta: float
+    n_jobs: int | None
+    store: str | os.PathLike[str] | None
+    lipschitz: float | None
+    vc_dimension: int | None
+    progress: Progress | None
+
+    def __post_init__(self) -> None:
+        check_delta(self.delta)
+        check_function("progress", self.progress, "of the fits done and the fits planned")
+        check_folder("store", self.store)
+        check_count("max_fits", self.max_fits, 1 if self.complete else _LEAST_FITS)
+        check_size(self.fits, self.problem.sample.n, "max_fits")
+
+    @property
+    def complete(self) -> bool:
+        return self.problem.sample.n < self.max_fits.bit_length()
+
+    @property
+    def fits(self) -> int:
+        return int(2**self.problem.sample.n) if self.complete else self.max_fits
+
+    @property
+    def flips(self) -> int:
+        return min(self.fits, _MOST_FLIPS) if self.stability else 0
+
+    @property
+    def seed(self) -> int:
+        return self.problem.learner.seed
 
 
 def pose_problem(
@@ -33,6 +86,7 @@ def pose_problem(
     algorithm = as_learner(learner, check_seed(seed))
     sample = draw_supersample(X, y, n, check_flag("shuffle", shuffle), seed)
     check_square(algorithm, X)
+    loss = structure_of(algorithm.template).loss(loss)
     return Problem(algorithm, Scorer(loss, algorithm, sample.y, y), sample)
 
 
@@ -63,14 +117,13 @@ def lipschitz_of(problem: Problem, fits: Fits, given: float | None) -> float | N
     return linear_lipschitz(problem.learner.template, problem.scorer.name, rows, fits.losses[:, n:])
 
 
-def describe_run(
-    problem: Problem, X: Rows, y: Rows, shuffle: bool, fast: bool
-) -> dict[str, object]:
+def describe_run(plan: Plan) -> dict[str, object]:
     """All that decides a mask's losses, and so must not change within a store."""
+    problem = plan.problem
     is_own = problem.parameters in (None, linear_parameters, network_weights)
     loss = problem.scorer.custom
     return {
-        "data": describe_data(X, y),
+        "data": describe_data(plan.X, plan.y),
         "seed": problem.learner.seed,
         "learner": identity(problem.learner.template),
         "loss": identity([loss.function, loss.range])
@@ -78,8 +131,8 @@ def describe_run(
         else problem.scorer.name,
         "state": identity([problem.learner.template, loss and loss.function], changing=True),
         "n": problem.sample.n,
-        "shuffle": bool(shuffle),
-        "fast": bool(fast),
+        "shuffle": plan.shuffle,
+        "fast": plan.fast,
         "parameters": None if is_own else identity(problem.parameters),
     }
 

@@ -1,12 +1,12 @@
 """From a table of losses to a Measurement, whoever trained the models."""
 
-from typing import Any
-
 import numpy as np
 
 from genbound._complexity import gap
 from genbound._complexity.information import information
 from genbound._random import stream
+from genbound._results.interval import Interval
+from genbound._results.measurement import Measurement
 from genbound._retraining.fits import Fits
 from genbound._types import Array
 from genbound._workflows.model_geometry import model_geometry
@@ -17,14 +17,15 @@ _SHOWN_MASKS = 2000
 def summarise(
     masks: Array,
     fits: Fits,
+    arc: Interval,
     *,
     complete: bool,
     loss_range: tuple[float, float] | None,
     lipschitz: float | None,
     delta: float,
     seed: int,
-) -> dict[str, Any]:
-    """The fields of a Measurement that all masks, or uniformly drawn ones, decide."""
+) -> Measurement:
+    """What all masks, or uniformly drawn ones, show when nothing is known of the learner."""
     n = masks.shape[1]
     width = None if loss_range is None else loss_range[1] - loss_range[0]
     train, test = gap.train_and_test_loss(fits.losses, masks)
@@ -32,21 +33,31 @@ def summarise(
     geometry = model_geometry(
         fits.losses[:, n:], fits.parameters, lipschitz, width, complete=complete
     )
-    return {
-        "n": n,
-        "gap": gap.mean_gap(test - train, complete=complete, loss_range=width, delta=delta),
-        "train_loss": float(train.mean()),
-        "test_loss": float(test.mean()),
-        "memorization": gap.memorization(fits.losses, masks),
-        "information": information(
+    return Measurement(
+        n=n,
+        n_fits=len(masks),
+        arc=arc,
+        classical=None,
+        path="given losses",
+        path_reason=None,
+        gap=gap.mean_gap(test - train, complete=complete, loss_width=width, delta=delta),
+        train_loss=float(train.mean()),
+        test_loss=float(test.mean()),
+        memorization=gap.memorization(fits.losses, masks),
+        information=information(
             masks, fits.losses, fits.predictions, width, stream(seed, "permuted")
         ),
-        "dimension": geometry.dimension,
-        "space": geometry.space,
-        "comparisons": geometry.comparisons,
-        "mask_train_loss": np.asarray(train[shown]),
-        "mask_test_loss": np.asarray(test[shown]),
-        "loss_range": loss_range,
-        "random_state": int(seed),
-        "notes": geometry.notes,
-    }
+        dimension=geometry.dimension,
+        space=geometry.space,
+        comparisons=geometry.comparisons,
+        row_numbers=np.arange(2 * n),
+        mask_train_loss=np.asarray(train[shown]),
+        mask_test_loss=np.asarray(test[shown]),
+        learner="Your own training jobs",
+        loss="given",
+        loss_range=loss_range,
+        random_state=int(seed),
+        n_repeated_rows=None,
+        n_one_class_fits=0,
+        notes=geometry.notes,
+    )

@@ -6,3 +6,8 @@ _SLACK = 1e-13
 
 def round_up(value: float) -> float:
     return float(value + abs(value) * _SLACK)
+
+
+def added(observed: float, gap: float) -> float:
+    """Their sum, above any rounding in a mean of losses."""
+    return float(observed + gap + 1e-12 * (abs(observed) + gap))

@@ -1,1 +1,1 @@
-"""Figures. Only this package imports matplotlib."""
+"""The panels that pages and `plot` draw."""

@@ -5,15 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 
-from genbound._report.numbers import down, nearest, up
-
-if TYPE_CHECKING:
-    from genbound._results.comparison import Comparison
-    from genbound._results.interval import Interval
+from genbound._phrases import down, nearest, up
+from genbound._results.comparison import Comparison
+from genbound._results.interval import Interval
 
 GREEN, BLUE, AMBER, GREY, RED = "#17703a", "#1a5fb4", "#a85b00", "#5f6670", "#b3261e"
 
@@ -44,12 +41,8 @@ def draw_marks(ax: Axes, marks: Sequence[Mark], right: float | None = None) -> N
     )
     if right is None:
         right = 1.25 * max(max(mark.value, mark.lower) for mark in marks)
-        right = max(
-            [
-                right,
-                *(1.05 * m.upper for m in marks if m.kind == "bracketed" and m.upper < 3 * right),
-            ]
-        )
+        near = [1.05 * m.upper for m in marks if m.kind == "bracketed" and m.upper < 3 * right]
+        right = max([right, *near])
     right = right if right > left else left + 1
     for line, mark in enumerate(marks):
         words, colour = _draw(ax, mark, -line, right)
@@ -63,41 +56,21 @@ def draw_marks(ax: Axes, marks: Sequence[Mark], right: float | None = None) -> N
 
 def _draw(ax: Axes, mark: Mark, y: float, right: float) -> tuple[str, str]:
     value, lower, upper = (min(end, right) for end in (mark.value, mark.lower, mark.upper))
+    end = "|" if upper == mark.upper else ">"
     match mark.kind:
         case "exact":
             ax.plot(value, y, "D" if value == mark.value else ">", color=GREEN)
             return f"{nearest(mark.value)}, exact", GREEN
         case "bracketed":
             ax.plot([lower, upper], [y, y], color=BLUE, linewidth=5, solid_capstyle="butt")
-            ax.plot(
-                lower,
-                y,
-                "|",
-                upper,
-                y,
-                "|" if upper == mark.upper else ">",
-                color=BLUE,
-                markersize=11,
-            )
+            ax.plot(lower, y, "|", upper, y, end, color=BLUE, markersize=11)
             return f"{down(mark.lower)} to {up(mark.upper)}, bracketed", BLUE
         case "lower_bound":
-            ax.plot(
-                [lower, right],
-                [y, y],
-                "--",
-                lower,
-                y,
-                "|",
-                right,
-                y,
-                ">",
-                color=AMBER,
-                markersize=9,
-            )
+            ax.plot([lower, right], [y, y], "--", color=AMBER)
+            ax.plot(lower, y, "|", right, y, ">", color=AMBER, markersize=9)
             return f"at least {down(mark.lower)}, lower bound", AMBER
         case "bound" | "vacuous":
             colour = BLUE if mark.kind == "bound" else RED
-            end = "|" if upper == mark.upper else ">"
             ax.plot([0, upper], [y, y], "-", upper, y, end, color=colour, markersize=9, linewidth=2)
             return f"at most {up(mark.value)}, {mark.kind}", colour
         case _:

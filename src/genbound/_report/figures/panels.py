@@ -1,9 +1,7 @@
 """Each panel draws one view of a result on the axes that it is given."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -13,27 +11,19 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from genbound._report import measurement, study
 from genbound._report.figures.marks import AMBER, BLUE, GREEN, GREY, Mark, draw_marks
+from genbound._results.certificate import Certificate
+from genbound._results.dimension import Dimension
+from genbound._results.interval import Interval
+from genbound._results.measurement import Measurement
+from genbound._results.study import Study
 
-if TYPE_CHECKING:
-    from genbound._results.certificate import Certificate
-    from genbound._results.dimension import Dimension
-    from genbound._results.interval import Interval
-    from genbound._results.measurement import Measurement
-    from genbound._results.study import Study
+# Thousands of dots would make a page large and slow.
+_DOTS: dict[str, Any] = {"linewidths": 0, "rasterized": True}
 
 
 def _losses(ax: Axes, result: Measurement) -> None:
     train, test = result.mask_train_loss, result.mask_test_loss
-    ax.scatter(
-        train,
-        test,
-        s=12,
-        color=BLUE,
-        alpha=0.25,
-        linewidths=0,
-        rasterized=True,
-        label="one training set",
-    )
+    ax.scatter(train, test, s=12, color=BLUE, alpha=0.25, label="one training set", **_DOTS)
     ax.plot(result.train_loss, result.test_loss, "+", color="black", markersize=13, label="mean")
     low, high = min(train.min(), test.min()), max(train.max(), test.max())
     ax.plot([low, high], [low, high], color=GREY, linewidth=1, label="no gap")
@@ -72,6 +62,7 @@ def _curve(ax: Axes, result: Dimension) -> None:
 
 
 def _cover(ax: Axes, result: Dimension) -> None:
+    assert result._view is not None
     rows, points = result._view.rows, result._view.coordinates
     label = np.zeros(result.n_points, int)
     for number, members in enumerate(result.cover):
@@ -84,14 +75,7 @@ def _cover(ax: Axes, result: Dimension) -> None:
     ax.add_collection(
         LineCollection(spokes, colors=colours, linewidths=0.5, alpha=0.4, rasterized=True)
     )
-    ax.scatter(
-        points[:, 0],
-        points[:, 1],
-        s=np.clip(4000 / len(rows), 3, 30),
-        c=colours,
-        linewidths=0,
-        rasterized=True,
-    )
+    ax.scatter(points[:, 0], points[:, 1], s=np.clip(4000 / len(rows), 3, 30), c=colours, **_DOTS)
     shown = (
         "" if len(rows) == result.n_distinct else f"{len(rows):,} of {result.n_distinct:,} points; "
     )
@@ -100,10 +84,9 @@ def _cover(ax: Axes, result: Dimension) -> None:
 
 
 def _models(ax: Axes, result: Measurement) -> None:
+    assert result.dimension._view is not None
     points = result.dimension._view.coordinates
-    ax.scatter(
-        points[:, 0], points[:, 1], s=14, color=BLUE, alpha=0.5, linewidths=0, rasterized=True
-    )
+    ax.scatter(points[:, 0], points[:, 1], s=14, color=BLUE, alpha=0.5, **_DOTS)
     ax.set(xticks=[], yticks=[], xlabel=f"one dot per distinct model, placed by its {result.space}")
     ax.set_aspect("equal", adjustable="datalim")
 
@@ -130,16 +113,13 @@ def _against_n(ax: Axes, result: Study) -> None:
         rows = result.summary[result.summary["quantity"] == quantity]
         if len(rows):
             reach = (rows["high"] - rows["mean"]).fillna(0)
-            ax.errorbar(
-                rows["n"],
-                rows["mean"],
-                reach,
-                fmt=f"{marker}:",
-                color=colour,
-                mfc="none",
-                capsize=3,
-                label=name,
-            )
+            look: dict[str, Any] = {
+                "fmt": f"{marker}:",
+                "color": colour,
+                "mfc": "none",
+                "capsize": 3,
+            }
+            ax.errorbar(rows["n"], rows["mean"], reach, label=name, **look)
     ax.set(xscale="log", xlabel="training rows, n", ylabel="estimate")
     sizes = result.summary["n"].unique()
     ax.set_xticks(sizes, [f"{n:,}" for n in sizes])

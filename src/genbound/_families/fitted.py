@@ -7,7 +7,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from genbound._retraining.learners import flat_steps, parts
+from genbound._families.structure import structure_of
+from genbound._retraining.learners import parts
 
 
 def has_learnt(part: Any) -> bool:
@@ -28,12 +29,14 @@ def has_learnt(part: Any) -> bool:
 
 def is_trained_model(learner: Any) -> bool:
     """Whether it can predict as it is, and has either no frozen step or nothing else."""
-    *earlier, last = steps = flat_steps(learner)
+    earlier, last = (structure := structure_of(learner)).earlier, structure.last
     if not has_learnt(last) or any(map(_waits_for_fit, earlier)):
         return False
     if not any(isinstance(part, FrozenEstimator) for part in parts(learner)):
         return True
-    return all(isinstance(step, FrozenEstimator) or not has_learnt(step) for step in steps)
+    return all(
+        isinstance(step, FrozenEstimator) or not has_learnt(step) for step in [*earlier, last]
+    )
 
 
 def survives_cloning(learner: Any, template: Any) -> bool:

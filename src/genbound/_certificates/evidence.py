@@ -1,19 +1,21 @@
 """What every method takes, and what it gives back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from genbound._estimators.sgd import ProjectedSGDRegressor
+from genbound._families.structure import Structure, structure_of
 from genbound._random import stream
 from genbound._results.certificate import Assumption
-from genbound._results.comparison import Comparison
 from genbound._retraining.fits import Fits
-from genbound._retraining.learners import Learner, flat_steps, thawed
+from genbound._retraining.learners import Learner
 from genbound._retraining.losses import Loss, Scorer, clipped_loss
 from genbound._retraining.rows import count_rows, take
 from genbound._types import Array, Rows
+from genbound.bounds._rounding import added
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Claim:
     vc_dimension: int | None
     trained: Any = None  # a model to certify as it is
 
+    @property
+    def structure(self) -> Structure:
+        return structure_of(self.learner.template)
+
     def split(self, count: int, purpose: str) -> tuple[Array, Array]:
         """That many rows and the rest, drawn without a look at them: no stratifying."""
         order = stream(self.learner.seed, purpose).permutation(count_rows(self.X))
@@ -38,7 +44,7 @@ class Claim:
         return take(self.X, positions), take(self.y, positions)
 
     def scorer(self, y: Rows) -> Scorer:
-        loss, last = self.loss, thawed(flat_steps(thawed(self.learner.template))[-1])
+        loss, last = self.structure.loss(self.loss), self.structure.core
         clips = type(last) is ProjectedSGDRegressor and last.target_range is not None
         if clips and loss in (None, "squared", "absolute"):
             loss = clipped_loss(str(loss or "squared"), last.target_range)
@@ -78,19 +84,25 @@ class Scored:
         return Fits.of(self.scorer(model, self.X, self.y)[0]).matches(Fits.of(self.losses), 1e-8)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Proof:
+@dataclass(frozen=True)
+class Evidence:
+    """What happened, with no bound in it."""
+
+    design: str  # how the rows were used, which decides the inequality
     scored: Scored
-    risk: float
-    n: int
-    observed_loss: float
-    inequality: str
-    constants: dict[str, float]
+    constants: Mapping[str, float]  # sizes that the inequality needs and the certificate shows
     assumptions: list[Assumption]
-    comparisons: list[Comparison]
-    notes: list[str] = field(default_factory=list)
-    # The claim whose hold-out stands beside this proof, where that is not the one it was given.
+    details: dict[str, Any] = field(default_factory=dict)  # what else the inequality needs
+    # The claim whose hold-out stands beside this evidence, where that is not the one it was given.
     rival: Claim | None = None
+
+    def facts(self) -> dict[str, Any]:
+        """All that a bound is derived from, as plain data."""
+        losses, loss_range = self.scored.losses, self.scored.scorer.range
+        assert loss_range is not None
+        outcomes = {"observed": float(losses.mean()), "mean": unit_mean(losses, loss_range)}
+        sizes = {"n": len(losses), "loss_range": loss_range, **self.constants, **self.details}
+        return {"design": self.design, **outcomes, **sizes}
 
 
 def enforced(statement: str) -> Assumption:
@@ -101,26 +113,12 @@ def declared(statement: str) -> Assumption:
     return Assumption(statement, "declared")
 
 
-def risk_row(name: str, value: float, note: str = "", *, holds: bool = True) -> Comparison:
-    return Comparison(name, "risk", float(value), "bound" if holds else "unmet", note)
-
-
-def added(observed: float, gap: float) -> float:
-    """Their sum, above any rounding in a mean of losses."""
-    return float(observed + gap + 1e-12 * (abs(observed) + gap))
-
-
 def unit_mean(losses: Array, loss_range: tuple[float, float]) -> float:
     """The mean loss on the scale from 0 to 1, rounded up."""
     low, high = loss_range
     return (
         min(added(float(np.mean((losses - low) / (high - low))), 0.0), 1.0) if len(losses) else 1.0
     )
-
-
-def from_unit(risk: float, loss_range: tuple[float, float]) -> float:
-    low, high = loss_range
-    return risk if (low, high) == (0, 1) else added(low, risk * (high - low))
 
 
 TWO_LABELS = declared("The target takes no value but the two labels in the data.")

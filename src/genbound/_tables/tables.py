@@ -13,7 +13,7 @@ from pathlib import Path
 import charset_normalizer
 import pandas as pd
 
-from genbound._cli.cells import MISSING_TEXT, looks_like_number
+from genbound._tables.cells import MISSING_TEXT, looks_like_number
 
 MOST_BYTES = 2**30
 MOST_WORKBOOK_BYTES = 2**25

@@ -49,8 +49,5 @@ def linear_lipschitz(estimator: Any, loss: str, X: Rows, losses: Array) -> float
 
 def _own_constant(estimator: Any) -> float | None:
     """Declared by the estimator's own class, since a subclass may predict differently."""
-    return (
-        estimator._prediction_lipschitz
-        if "_prediction_lipschitz" in vars(type(estimator))
-        else None
-    )
+    is_declared = "_prediction_lipschitz" in vars(type(estimator))
+    return estimator._prediction_lipschitz if is_declared else None

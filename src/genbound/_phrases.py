@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from genbound._results.interval import Interval
 
 _DIGITS = 4
+_PROOFS = {"dual": "the linear relaxation's dual", "solver": "an exact search"}
 
 
 def _rounded(value: float, rounding: str, digits: int = _DIGITS) -> str:
@@ -61,3 +62,10 @@ def describe(interval: Interval) -> str:
             error = interval.standard_error
             spread = "" if math.isnan(error) else f"; standard error {nearest(error, 2)}"
             return f"about {value} (estimate, not a bound{spread})"
+
+
+def cover_size(lower: int, upper: int, proof: str, packed: int) -> str:
+    reason = _PROOFS.get(proof, f"a packing of {counted(packed, 'point')}")
+    if lower == upper:
+        return f"{upper:,} (exact; no fewer, by {reason})"
+    return f"between {lower:,} and {upper:,} (the lower end by {reason})"

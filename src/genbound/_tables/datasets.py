@@ -6,14 +6,14 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from genbound._cli import cells
-from genbound._cli.options import Reading
-from genbound._cli.tables import Table, read_table
-from genbound._report.numbers import counted
+from genbound._phrases import counted
+from genbound._tables import cells
+from genbound._tables.tables import Table, read_table
 
 _ID_NAME = re.compile(
     r"(^|[ _.-])(id|key|index|uuid|no|nr)$|^column 1$|^unnamed|^#$", re.IGNORECASE
@@ -29,7 +29,7 @@ class Dataset:
 
 
 def load_dataset(
-    path: Path | None, target: str | None, reading: Reading, *, supervised: bool = True
+    path: Path | None, target: str | None, reading: Any, *, supervised: bool = True
 ) -> Dataset:
     table = _example() if path is None else read_table(path)
     if path is None and supervised:

@@ -1,0 +1,161 @@
+"""Choosing a learner's batcher and bounder, and holding the batcher against real fits."""
+
+import dataclasses
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from genbound._families.counting import DeclaredClass
+from genbound._families.parameters import linear_parameters
+from genbound._families.protocols import Batch, Batcher, Bounder, Family, FromFamily
+from genbound._families.requirements import SMALL, require
+from genbound._families.structure import FAMILIES, structure_of
+from genbound._random import coin_flips, stream
+from genbound._retraining.fits import Fits, Problem, Trainer, concatenate
+from genbound._retraining.rows import copied
+from genbound._types import Array
+
+_UNCHECKED = "every trial mask was in doubt, so its fast path could not be checked"
+_DISAGREE = "its own fits disagree with the fast path"
+_BATCH_CELLS = 2**22
+
+
+@dataclass(frozen=True)
+class Route:
+    trainer: Trainer
+    bounder: Bounder | None = None
+    name: str = "black box"
+    reason: str | None = None  # why the learner is a black box
+
+
+def choose_route(problem: Problem, fast: bool, vc_dimension: int | None = None) -> Route:
+    """The first batcher and the first bounder that accept the learner."""
+    template, sample = problem.learner.template, problem.sample
+    if vc_dimension is not None:
+        declared = DeclaredClass(template, sample.X, sample.y, problem.scorer, vc_dimension)
+        return Route(problem, declared, declared.name)
+    if not fast:
+        return Route(problem, reason="the fast paths are turned off")
+    structure, reasons = structure_of(template), []
+    kind, trainer, bounder, names = type(structure.last).__name__, None, None, []
+    for candidate in structure.families:
+        if (trainer and not issubclass(candidate, Bounder)) or (
+            bounder and issubclass(candidate, Bounder | Family)
+        ):
+            continue
+        if structure.earlier and not candidate.takes_pipelines:
+            reasons.append(f"the steps before {kind} learn from each training set")
+            continue
+        family = None
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # the fits that count will show them
+                estimator = clone(template if structure.earlier else structure.last)
+                family = candidate(estimator, copied(sample.X), copied(sample.y), problem.scorer)
+                if isinstance(family, Family):
+                    family = FromFamily(family, problem.scorer, sample.n)
+                if isinstance(family, Batcher):
+                    trainer = _checked_trainer(problem, family)
+            bounder = family if isinstance(family, Bounder) else bounder
+            names.append(family.name)
+            continue
+        except NotImplementedError as reason:
+            reasons.append(f"{kind} is known, but {reason}")
+        except Exception as error:  # if the learner is at fault, a real fit will say so
+            reasons.append(f"the fast path for {kind} failed with {error!r:.200}")
+        if isinstance(family, Bounder):  # the learner is not what it seemed
+            reasons = reasons[-1:]
+            break
+    if names:
+        return Route(trainer or problem, bounder, " and ".join(names))
+    return Route(problem, reason=reasons[0] if reasons else _why_unknown(problem, structure.last))
+
+
+def _why_unknown(problem: Problem, last: Any) -> str:
+    if not problem.learner.is_estimator:
+        return "nothing is known about a function"
+    if isinstance(last, tuple(FAMILIES)):
+        return f"{type(last).__name__} is a subclass, which may train differently"
+    return f"no family is known for {type(last).__name__}"
+
+
+def _checked_trainer(problem: Problem, batcher: Batcher) -> Trainer:
+    """Raises NotImplementedError unless real fits, trained and scored, bear the batcher out."""
+    n = problem.sample.n
+    checks = batcher.checks if n > SMALL or batcher.batch_size else Batcher.checks
+    masks = coin_flips(stream(problem.learner.seed, "trials"), max(16, checks), n)
+    masks = masks[~problem.holds_one_class(masks)][: 2 * checks if batcher.batch_size else None]
+    masks = masks[: batcher.batch_size]
+    if (batch := batcher.fit(masks if len(masks) else np.zeros((1, n), bool))) is None:
+        return problem
+    require(len(masks), _UNCHECKED)
+    fits, doubtful = _as_fits(problem, batch, len(masks))
+    require(not doubtful.all(), _UNCHECKED)
+    for trial in np.argsort(doubtful.sum(axis=1), kind="stable")[:checks]:
+        if not doubtful[trial].all():
+            model, ours = problem.train(masks[trial]), fits.take([trial])
+            real, models = problem.score(model), batch.models and batch.models[trial : trial + 1]
+            fast = Batch(
+                ours.losses,
+                ours.predictions,
+                parameters=ours.parameters,
+                doubtful=doubtful[[trial]],
+                models=models,
+            )
+            require(
+                batcher.agrees(fast, Batch(real.losses, real.predictions, models=[model])),
+                _DISAGREE,
+            )
+    needs_models = batch.models is None and problem.parameters not in (None, linear_parameters)
+    # A small table may be called exact, so what only comes near real fits gives way to them.
+    if needs_models or (batcher.approximates and n <= SMALL):
+        return problem
+    size = batcher.batch_size or int(np.clip(_BATCH_CELLS // (2 * n), 64, 4096))
+    return _Batched(problem, batcher, size, revision=int(batch.models is None))
+
+
+def _as_fits(problem: Problem, batch: Batch, count: int) -> tuple[Fits, Array]:
+    """The fits, and for each of their losses whether it is in doubt."""
+    shape, doubtful = (count, 2 * problem.sample.n), np.asarray(batch.doubtful)
+    if batch.models is None:
+        fits = Fits.of(np.asarray(batch.losses), batch.predictions, batch.parameters)
+    else:
+        doubtful = np.array([model is None for model in batch.models])
+        if doubtful.all():
+            return Fits.of(np.zeros(shape)), np.ones(shape, bool)
+        scored = [problem.score(model) for model in batch.models if model is not None]
+        fits = concatenate(scored).take(np.maximum(np.cumsum(~doubtful) - 1, 0))
+    if fits.losses.shape != shape:
+        raise ValueError("A loss_table or batch must give a row of 2n losses per mask.")
+    return fits, np.broadcast_to(doubtful.reshape(count if doubtful.ndim else 1, -1), shape)
+
+
+@dataclass(frozen=True)
+class _Batched:
+    """The batcher's fits, with real ones wherever the two could differ."""
+
+    problem: Problem
+    batcher: Batcher
+    batch_size: int
+    revision: int
+
+    def fit(self, masks: Array) -> Fits:
+        batch = self.batcher.fit(masks)
+        assert batch is not None
+        fits, cells = _as_fits(self.problem, batch, len(masks))
+        if self.problem.parameters is None:
+            fits = dataclasses.replace(fits, parameters=None)
+        doubtful = (cells if cells.strides[1] else cells[:, :1]).any(axis=1)
+        doubtful |= self.problem.holds_one_class(masks)
+        if not doubtful.any():
+            return fits
+        real = self.problem.fit(masks[doubtful])
+        both = (
+            concatenate([fits.take(np.flatnonzero(~doubtful)), real])
+            if not doubtful.all()
+            else real
+        )
+        return both.take(np.argsort(np.argsort(doubtful, kind="stable")))

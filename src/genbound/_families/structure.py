@@ -1,0 +1,79 @@
+"""What a learner is, and what applies to it. Only exact types count: a subclass may do anything."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn import linear_model
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.svm import SVC, LinearSVC
+
+from genbound._estimators.pick_to_learn import PickToLearn
+from genbound._estimators.regions import BoundingBox, MinimaxTube
+from genbound._estimators.scheme import CompressionScheme
+from genbound._estimators.sgd import ProjectedSGDClassifier, ProjectedSGDRegressor
+from genbound._estimators.stump import DecisionStump
+from genbound._families.protocols import Batcher, Bounder, Family
+from genbound._retraining.learners import flat_steps, thawed
+from genbound._retraining.losses import Loss
+
+HALFSPACES = (
+    LinearDiscriminantAnalysis,
+    LinearSVC,
+    SVC,
+    linear_model.LogisticRegression,
+    linear_model.LogisticRegressionCV,
+    linear_model.Perceptron,
+    linear_model.RidgeClassifier,
+    linear_model.RidgeClassifierCV,
+    linear_model.SGDClassifier,
+)
+_METHODS: dict[type, str] = {
+    **dict.fromkeys((ProjectedSGDClassifier, ProjectedSGDRegressor), "sgd"),
+    **dict.fromkeys((PickToLearn, CompressionScheme, MinimaxTube, BoundingBox), "compression"),
+    DecisionStump: "vc",
+}
+FAMILIES: dict[type, list[Any]] = {}
+
+
+def register_family(estimator_type: type, family: type) -> None:
+    """Have `measure` and `loss_table` use this class for estimators of exactly this type.
+
+    It is a subclass of `Batcher`, of `Bounder`, of both, or of `Family`. The latest is tried first.
+    """
+    is_family = isinstance(family, type) and issubclass(family, Family | Batcher | Bounder)
+    if not (isinstance(estimator_type, type) and is_family):
+        raise ValueError(
+            "register_family takes an estimator's class, and a subclass of Family, "
+            "Batcher or Bounder."
+        )
+    FAMILIES.setdefault(estimator_type, []).insert(0, family)
+
+
+@dataclass(frozen=True)
+class Structure:
+    earlier: list[Any]  # the preparing steps
+    last: Any
+    core: Any  # the step that predicts, even inside a frozen model
+
+    @property
+    def families(self) -> list[Any]:
+        return FAMILIES.get(type(self.last), [])
+
+    @property
+    def method(self) -> str:
+        """How it is certified, unless the user chooses."""
+        return _METHODS.get(type(self.last), "holdout")
+
+    @property
+    def is_halfspace(self) -> bool:
+        return type(self.last) in HALFSPACES and getattr(self.last, "kernel", "linear") == "linear"
+
+    def loss(self, wanted: str | Loss | None) -> str | Loss | None:
+        """A scheme, tube or box brings a loss of its own."""
+        own = getattr(self.core, "_default_loss", None)
+        return own if wanted in (None, getattr(own, "name", None)) else wanted
+
+
+def structure_of(learner: Any) -> Structure:
+    *earlier, last = flat_steps(learner)
+    return Structure(earlier, last, thawed(flat_steps(thawed(learner))[-1]))
