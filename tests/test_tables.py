@@ -1,15 +1,19 @@
 """Files as people save them give the clean file's table, or a message that names the cause."""
 
+import datetime
 import gzip
+import json
 import unicodedata
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
+import genbound as gb
 from genbound._cli.options import Reading
-from genbound._tables import tables
-from genbound._tables.datasets import load_dataset
+from genbound._tables import delimited
+from genbound._tables.datasets import load_dataset, load_like
 
 CLEAN = "size,count,town,label\n1.5,1200,Zürich,a\n,7,Besançon,b\n-0.25,30,Málaga,a\n3.0,4,Köln,b\n"
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
@@ -52,13 +56,23 @@ VARIANTS = {
     .replace(",M", " g,M")
     .replace(",K", "g,K"),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
+    "a total": CLEAN + "4.25,1241,Total,\n",
+    "an unnamed total": CLEAN.replace("\n,7", "\n\n,7") + "Total,1241,,\n",
+    "a source line": CLEAN + "\nSource: our survey,,,\n",
+    "a title as wide as the table": "Sales report, Q1, north, 2024\n" + CLEAN,
+    "a title of words": "Sales,report,for,Europe\n" + CLEAN,
+    "R's row names": '"size" "count" "town" "label"\n"1" 1.5 1200 "Zürich" "a"\n'
+    '"2" NA 7 "Besançon" "b"\n"3" -0.25 30 "Málaga" "a"\n"4" 3 4 "Köln" "b"\n',
+    "Excel's separator line": "sep=;\n" + EUROPEAN,
     "typeset minus": CLEAN.replace("-", "−"),
 }
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_variants_of_one_file(tmp_path, variant):
-    assert_clean(load(tmp_path, VARIANTS[variant]))
+    dataset = load(tmp_path, VARIANTS[variant])
+    assert_clean(dataset)
+    assert dataset.X.dtypes.tolist() == [np.float64, np.int64, object]
 
 
 def test_other_formats(tmp_path):
@@ -140,6 +154,220 @@ def test_a_file_that_is_not_what_its_name_says(tmp_path, name):
 
 
 def test_a_small_archive_cannot_unpack_past_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MOST_BYTES", 1000)
+    monkeypatch.setattr(delimited, "MOST_BYTES", 1000)
     with pytest.raises(ValueError, match="limit of 1,000 bytes"):
         load(tmp_path, gzip.compress(b"x,label\n" + b"1,a\n" * 1000), "data.csv.gz")
+
+
+def column(tmp_path, cells, separator=",", /, **reading):
+    lines = [f'"{cell}"{separator}{"ab"[row % 2]}\n' for row, cell in enumerate(cells)]
+    return load(tmp_path, f"x{separator}label\n" + "".join(lines), **reading)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["€2566", "€450"], [2566, 450]),
+        (["₹450", "₹1,23,456.5"], [450, 123456.5]),
+        (["USD 450", "USD 7.5"], [450, 7.5]),
+        (["R$ 12,5", "R$ 1.200,5"], [12.5, 1200.5]),
+        (["450 zł", "12,5 zł"], [450, 12.5]),
+        (["1,23,456", "12"], [123456, 12]),
+        (["($5.50)", "-$3", "4"], [-5.5, -3, 4]),
+        (["5%", "0", "7.5 %"], [0.05, 0, 0.075]),
+        (["3 m²", "4.5 m²"], [3, 4.5]),
+        (["1970-01", "1970-03", "1/1971"], [0, 59, 365]),
+        (["08:30", "1:15 PM", "23:00:36"], [8.5, 13.25, 23.01]),
+        (["31/01/2024", "2024-02-01", "2024/02/03"], [19753, 19754, 19756]),
+        (["9999-12-31", "0001-01-01", "-"], [2932896, -719162, np.nan]),
+        (["Monday, January 5th, 1970", "1970-01-01T12:00+06:00"], [4, 0.25]),
+    ],
+)
+def test_cells_as_people_write_them(tmp_path, cells, values):
+    assert column(tmp_path, cells).X["x"].tolist() == pytest.approx(values, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "cause"),
+    [
+        (["2.566", "850"], ";", "row 2, the point in '2.566'.*--decimal"),
+        (["2.566", "850"], "\t", "--decimal"),
+        (["€2.566", "€850"], ",", "--decimal"),
+        (["1.2k", "3.4k", "950"], ",", "row 4 holds '950'"),
+        (["12k", "3M", "9k"], ",", "row 3 holds '3M'"),
+        (["5%", "12", "7%"], ",", "row 3 holds '12'"),
+        (["$5", "€6", "$7"], ",", "row 3 holds '€6'"),
+        (["2024-01-02", "unknown", "2024-01-04"], ",", "row 3, 'unknown' is not a date.*--missing"),
+        (["2024-01-02", "2024-13-01", "2024-01-04"], ",", "row 3, '2024-13-01' is not a date"),
+        (["13/01/2024", "01/13/2024"], ",", "--day-first"),
+        (["1:02:03", "59:30", "1:00:00"], ",", "row 3, '59:30' is not a time"),
+    ],
+)
+def test_two_readings_get_a_message_that_names_the_cell(tmp_path, cells, separator, cause):
+    with pytest.raises(ValueError, match=cause):
+        column(tmp_path, cells, separator)
+
+
+@pytest.mark.parametrize(
+    "form", ["[{}, 2]", "about {} euros", "Q1 {}", "{}h 30m", "ABC {}", "{}-99", "2012-{}"]
+)
+def test_what_cannot_be_read_is_not_categories_unannounced(tmp_path, form):
+    dataset = column(tmp_path, [form.format(10 + row % 25) for row in range(40)])
+    assert "25 categories" in dataset.notes[0]
+    assert column(tmp_path, [form.format(row) for row in range(4)], text=("x",)).notes[:-1] == ()
+
+
+def test_every_guess_can_be_overruled(tmp_path):
+    dates = ["01/02/1970", "03/01/1970"]
+    assert column(tmp_path, dates, day_first=True).X["x"].tolist() == [31, 2]
+    assert column(tmp_path, dates, day_first=False).X["x"].tolist() == [1, 59]
+    with pytest.raises(ValueError, match="with the day first"):
+        column(tmp_path, ["01/13/1970"] * 2, day_first=True)
+    assert column(tmp_path, ["-999", "3", "?"], missing=("-999",)).X["x"].isna().tolist() == [
+        1,
+        0,
+        1,
+    ]
+    assert (
+        column(tmp_path, ["1970-01-02", "unknown"], missing=("unknown",)).reading.columns[0].missing
+        == 1
+    )
+    assert column(tmp_path, ["2.566", "850"], decimal="comma").X["x"].tolist() == [2566, 850]
+    assert load(tmp_path, "x~label\n1~a\n2~b\n", separator="~").X["x"].tolist() == [1, 2]
+    assert load(
+        tmp_path, "x,label\n1,東京\n".encode("shift_jis"), encoding="shift_jis"
+    ).y.tolist() == ["東京"]
+    assert list(load(tmp_path, "a,label\nx,label\np,q\n", header_row=2).X) == ["x"]
+    assert load(tmp_path, "1,0\n2,1\n", target="column 2", header_row=0).y.tolist() == [0, 1]
+
+
+def test_labels_keep_their_spelling(tmp_path):
+    zeros, continents = "x,label\n1,01\n2,1\n3,001\n", "x,label\nNA,NA\n2,EU\n3,n/a \n"
+    with pytest.raises(ValueError, match=r"'01' in row 2 and '1' in row 3.*--text"):
+        load(tmp_path, zeros)
+    assert load(tmp_path, zeros, text=("label",)).y.tolist() == ["01", "1", "001"]
+    with pytest.raises(ValueError, match=r"missing.*--text"):
+        load(tmp_path, continents)
+    assert load(tmp_path, continents, text=("label",)).y.tolist() == ["NA", "EU", "n/a "]
+    dataset = load(tmp_path, continents, missing=("",))
+    assert (dataset.y.tolist(), dataset.X["x"].isna().sum()) == (["NA", "EU", "n/a"], 1)
+
+
+@pytest.mark.parametrize("cell", ['"Mozilla/5.0 (a; b; c)"', "a;b;c", '"a|b\tc"'])
+def test_other_separators_inside_a_cell(tmp_path, cell):
+    dataset = load(tmp_path, "x,agent,label\n" + "".join(f"{i},{cell},a\n" for i in range(9)))
+    assert set(dataset.X["agent"]) == {cell.strip('"')}
+
+
+def test_a_total_without_a_name_is_skipped_and_a_name_in_the_middle_is_pointed_out(tmp_path):
+    rows = "".join(f"{i},{2 * i}\n" for i in range(8))
+    dataset = load(tmp_path, f"x,label\n{rows}28,56\n")
+    assert (len(dataset.X), dataset.reading.skipped[0].rows) == (8, (10,))
+    assert "Row 3 says 'Subtotal'" in column(tmp_path, ["a", "Subtotal", "a", "a"]).notes[0]
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
+def test_a_stored_number_ignores_the_text_beside_it(tmp_path, suffix):
+    frame = pd.DataFrame({"x": [1.125, 2.25], "t": ["1,5", "2,5"], "label": ["a", "b"]})
+    path = tmp_path / f"data.{suffix}"
+    (frame.to_excel if suffix == "xlsx" else frame.to_parquet)(path, index=False)
+    assert load_dataset(path, "label", Reading()).X.to_numpy().tolist() == [
+        [1.125, 1.5],
+        [2.25, 2.5],
+    ]
+
+
+def test_parquets_own_kinds_of_column(tmp_path):
+    frame = pd.DataFrame(
+        {"age": [30, 40], "wait": pd.to_timedelta(["90min", "48h"]), "label": ["a", "b"]}
+    )
+    frame.assign(tags=[[1], [2, 3]]).set_index("age").to_parquet(path := tmp_path / "data.parquet")
+    with pytest.raises(ValueError, match="'tags' holds lists"):
+        load_dataset(path, "label", Reading())
+    assert load_dataset(path, "label", Reading(drop=("tags",))).X.to_numpy().tolist() == [
+        [30, 1.5],
+        [40, 48],
+    ]
+
+
+def test_a_workbooks_sheets_formulas_and_merged_cells(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "data.xlsx"
+    for row in [
+        ["A title"],
+        ["x", "twice", "town", "label"],
+        [1.125, "=2*A3", "Köln", 0],
+        ["2,5", "=2*A4", None, 1],
+    ]:
+        book.active.append(row)
+    book.active.merge_cells("A1:D1")
+    book.active.merge_cells("C3:C4")
+    for row in [["at", "label"], [datetime.time(8, 30), "a"]]:
+        (book["Small"] if "Small" in book else book.create_sheet("Small")).append(row)
+    book.save(path)
+    for drop, cause in [("town", "Cell B3 holds a formula"), ("twice", "C3:C4 are merged")]:
+        with pytest.raises(ValueError, match=cause):
+            load_dataset(path, "label", Reading(drop=(drop,)))
+    assert load_dataset(path, "label", Reading(drop=("town", "twice"))).X["x"].tolist() == [
+        1.125,
+        2.5,
+    ]
+    for sheet in ("small", "2"):
+        assert load_dataset(path, "label", Reading(sheet=sheet)).X["at"].tolist() == [8.5]
+
+
+def test_headers_of_points(tmp_path, command):
+    points, path = np.random.default_rng(0).normal(size=(20, 2)), tmp_path / "points.csv"
+    for save in [
+        lambda: pd.DataFrame(points).to_csv(path, index=False),
+        lambda: np.savetxt(path, points, header="made by a script of mine\nx y"),
+        lambda: np.savetxt(path, points, header="x,y", delimiter=","),
+    ]:
+        save()
+        assert command.json("dimension", path)["upper"] == pytest.approx(
+            gb.finite_dimension(points).upper
+        )
+    path.write_text("0,1\n5,5\n7,2\n")
+    assert "--header-row" in command.error("dimension", path)
+    assert command.json("dimension", path, "--header-row", 0)["n_points"] == 3
+    path.write_text("0,1,2\n1,0,1\n2,1,0\n")
+    assert command.json("dimension", path, "--metric", "precomputed")["n_points"] == 3
+
+
+def test_blank_rows_leave_the_hash_alone_and_every_output_shows_the_reading(tmp_path, command):
+    rows = [f"{i},{'<b>' if i % 3 else ''},{i % 2}\n" for i in range(20)]
+    found = []
+    for content in ("".join(rows), "".join(rows) + "\n", "\n".join(rows) + ",,\n"):
+        (path := tmp_path / "data.csv").write_text("x,tag,label\n" + content)
+        found.append(command.json("certify", path, "--target", "label"))
+    assert len({result["data_hash"] for result in found}) == 1
+    assert found[2]["reading"]["skipped"] == [{"rows": list(range(3, 41, 2)), "reason": "empty"}]
+    assert [(c["kind"], c["levels"], c["missing"]) for c in found[0]["reading"]["columns"]][:2] == [
+        ("number", None, 0),
+        ("category", 1, 7),
+    ]
+    text = command.text(
+        "measure", path, "--target", "label", "--max-fits", 4, "--html", tmp_path / "page.html"
+    )
+    for shown in (text, (tmp_path / "page.html").read_text("utf-8")):
+        assert "tag (1 level, 7 missing)" in shown
+
+
+def test_a_stored_reading_reads_another_file_alike(tmp_path, command):
+    first = 'price,day,zip,id,label\n"$2,174.00",13/01/1970,01,7,a\n$5.50,14/01/1970,A1,8,b\n'
+    (tmp_path / "first.csv").write_text(first + first.partition("\n")[2])
+    saved = command.json(
+        "certify", tmp_path / "first.csv", "--target", "label", "--drop", "id", "--text", "zip"
+    )
+    (tmp_path / "saved.json").write_text(json.dumps(saved))
+    reading, path = gb.load(tmp_path / "saved.json").reading, tmp_path / "new.csv"
+    path.write_text("ZIP;extra;Day;price\n01;x;01/02/1970;1,500\n")
+    assert load_like(path, reading, Reading(), with_target=False).X.to_dict("records") == [
+        {"price": 1500, "day": 31, "zip": "01"}
+    ]
+    for content, cause in [
+        ("zip,day\n01,01/02/1970\n", "no column 'price'"),
+        ("zip,day,price\n01,01/02/1970,€5\n", "is in '€' here"),
+    ]:
+        path.write_text(content, "utf-8")
+        with pytest.raises(ValueError, match=cause):
+            load_like(path, reading, Reading(), with_target=False)

@@ -84,7 +84,10 @@ def certify(
         "Which columns hold numbers and which hold categories was known before.", "declared"
     )
     result = dataclasses.replace(
-        result, assumptions=(schema, *result.assumptions), notes=(*dataset.notes, *result.notes)
+        result,
+        assumptions=(schema, *result.assumptions),
+        notes=(*dataset.notes, *result.notes),
+        reading=dataset.reading,
     )
     if save is not None:
         write_whole(save, pickle.dumps(result.model))

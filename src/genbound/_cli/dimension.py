@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import genbound
 from genbound._cli.options import Output, Reading
@@ -42,20 +42,27 @@ def dimension(
             _read_array(points, reading), metric=metric, time_limit=time_limit
         )
     else:
-        table, row_numbers, notes = _read_points(points, reading, metric)
+        from genbound._tables.datasets import load_dataset
+
+        dataset = load_dataset(
+            points, None, reading, supervised=False, square=metric == "precomputed"
+        )
+        table = _points(dataset.X, metric)
         result = genbound.finite_dimension(table, metric=metric, time_limit=time_limit)
-        result = dataclasses.replace(result, row_numbers=row_numbers, notes=(*notes, *result.notes))
+        notes = (*dataset.notes * (metric != "precomputed"), *result.notes)
+        rows = dataset.X.index.to_numpy()
+        result = dataclasses.replace(result, row_numbers=rows, notes=notes, reading=dataset.reading)
     show(result, output)
 
 
 def _read_array(path: Path, reading: Reading) -> Array:
     import numpy as np
 
-    from genbound._tables.tables import check_file
+    from genbound._tables.table import check_file
 
     check_file(path)
     if reading != Reading():
-        raise ValueError("A .npy file has no named columns. Leave out --drop, --text and --target.")
+        raise ValueError("A .npy file is no table. Leave out the flags on reading it.")
     try:
         return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
     except (ValueError, EOFError):
@@ -64,11 +71,7 @@ def _read_array(path: Path, reading: Reading) -> Array:
         ) from None
 
 
-def _read_points(path: Path, reading: Reading, metric: str) -> tuple[Array, Array, tuple[str, ...]]:
-    from genbound._tables.datasets import load_dataset
-
-    dataset = load_dataset(path, None, reading, supervised=False)
-    frame = dataset.X
+def _points(frame: Any, metric: str) -> Any:
     if metric == "precomputed" and frame.shape[1] == len(frame) + 1:
         frame = frame.iloc[:, 1:]  # the names of the rows
     for name, column in frame.items():
@@ -84,7 +87,4 @@ def _read_points(path: Path, reading: Reading, metric: str) -> tuple[Array, Arra
                     "--drop, or use --metric hamming."
                 )
             frame[name] = column.factorize(sort=True)[0]
-    names = f"{frame.columns[0]!r}" + (f" to {frame.columns[-1]!r}" if frame.shape[1] > 1 else "")
-    used = f"The coordinates are the {frame.shape[1]:,} columns {names}."
-    notes = () if metric == "precomputed" else (*dataset.notes, used)
-    return frame.to_numpy(), frame.index.to_numpy(), notes
+    return frame.to_numpy()

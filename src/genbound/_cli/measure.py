@@ -104,7 +104,10 @@ def measure(
             progress=progress,
         )
     result = dataclasses.replace(
-        result, row_numbers=dataset.X.index.to_numpy(), notes=(*notes, *result.notes)
+        result,
+        row_numbers=dataset.X.index.to_numpy(),
+        notes=(*notes, *result.notes),
+        reading=dataset.reading,
     )
     show(result, output)
     if memorized is not None:

@@ -9,6 +9,8 @@ from typing import Annotated, Any, Literal, get_origin
 
 from cyclopts import Parameter, Token
 
+from genbound._tables.hints import Hints
+
 Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
 
 
@@ -33,21 +35,40 @@ WholeOrNone = Annotated[int | None, WHOLE]
 
 @Parameter(name="*", group="Reading the file")
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class Reading(Hints):
     """
     Parameters
     ----------
     drop
         A column to leave out. Repeat the flag for more.
     text
-        A column to take as categories although it holds numbers. Repeat the flag for more.
+        A column to take as categories, each cell exactly as typed. Repeat the flag for more.
     decimal
-        The decimal mark, where the file leaves it in doubt.
+        The decimal mark, where a column leaves it in doubt.
+    separator
+        The character between cells, or tab or space.
+    encoding
+        The text's encoding, if it is not UTF-8, UTF-16 or cp1252.
+    sheet
+        A workbook's sheet, by name or number; by default the largest.
+    header_row
+        The row that names the columns, counting from 1; 0 if none does.
+    missing
+        A cell that stands for no value, in place of NA, N/A, NaN, null and ?. Repeat the flag for
+        more; '' leaves only empty cells.
+    day_first
+        Whether 01/02/2024 is in February.
     """
 
     drop: Repeated = ()
     text: Repeated = ()
     decimal: Literal["point", "comma"] | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    header_row: WholeOrNone = None
+    missing: Annotated[Repeated, Parameter(allow_leading_hyphen=True)] = ()
+    day_first: Annotated[bool | None, Parameter(negative="--month-first")] = None
 
 
 @Parameter(name="*", group="Learner")

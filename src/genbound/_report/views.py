@@ -1,10 +1,11 @@
 """A result as text, a figure or a page. The results reach the reports through this module alone."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from genbound._phrases import describe
-from genbound._report import certificate, dimension, measurement, study
+from genbound._report import certificate, dimension, measurement, reading, study
 from genbound._report.measurement import memorised_csv as memorised_csv
 from genbound._report.outline import Entry, Outline, Section
 from genbound._report.text import render
@@ -27,17 +28,24 @@ _OUTLINES: dict[str, Callable[[Any], Outline]] = {
 }
 
 
+def _outline(result: Any) -> Outline:
+    outline = _OUTLINES[result._kind](result)
+    if getattr(result, "reading", None) is None:
+        return outline
+    return replace(outline, sections=[*outline.sections, reading.section(result.reading)])
+
+
 def text(result: Any) -> str:
-    return render(_OUTLINES[result._kind](result))
+    return render(_outline(result))
 
 
 def figure(result: Any, panel: str | None, ax: Any) -> Any:
     from genbound._report.figures.display import display
 
-    return display(result, _OUTLINES[result._kind](result).panels, panel, ax)
+    return display(result, _outline(result).panels, panel, ax)
 
 
 def page(result: Any, *, whole: bool) -> str:
     from genbound._report.page import html
 
-    return html(result, _OUTLINES[result._kind](result), whole_page=whole)
+    return html(result, _outline(result), whole_page=whole)

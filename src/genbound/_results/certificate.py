@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from genbound._results.base import NOT_DATA, Report
 from genbound._results.comparison import Comparison
+from genbound._results.reading import TableReading
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Certificate(Report):
         What reproduces it.
     notes
         What else a reader should know, in sentences.
+    reading
+        How the command read its file; otherwise None.
     """
 
     risk_bound: float
@@ -68,3 +71,4 @@ class Certificate(Report):
     versions: Mapping[str, str]
     notes: tuple[str, ...]
     loss_definition: str = ""
+    reading: TableReading | None = None

@@ -6,6 +6,7 @@ from typing import Literal
 from genbound._phrases import cover_size
 from genbound._results.base import NOT_DATA, Report, Result
 from genbound._results.interval import Interval
+from genbound._results.reading import TableReading
 from genbound._types import Array
 
 
@@ -83,6 +84,8 @@ class Dimension(Report):
         What was measured, and what else a reader should know.
     row_numbers
         Each input row's number in the file that the command read; otherwise None.
+    reading
+        How the command read its file; otherwise None.
     """
 
     lower: float
@@ -106,4 +109,5 @@ class Dimension(Report):
     n_distinct: int
     row_numbers: Array | None = None
     notes: tuple[str, ...] = ()
+    reading: TableReading | None = None
     _view: Projection | None = field(default=None, metadata=NOT_DATA)

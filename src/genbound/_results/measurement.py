@@ -9,6 +9,7 @@ from genbound._results.base import NOT_DATA, Report, views
 from genbound._results.comparison import Comparison
 from genbound._results.dimension import Dimension
 from genbound._results.interval import Interval
+from genbound._results.reading import TableReading
 from genbound._types import Array
 
 
@@ -79,6 +80,8 @@ class Measurement(Report):
         Input rows that equal an earlier one, and training sets that held one class.
     notes
         What else a reader should know, in sentences.
+    reading
+        How the command read its file; otherwise None.
     """
 
     n: int
@@ -106,6 +109,7 @@ class Measurement(Report):
     n_one_class_fits: int
     notes: tuple[str, ...]
     loss_definition: str = ""
+    reading: TableReading | None = None
     _labels: Array | None = field(default=None, metadata=NOT_DATA)
 
     def save_memorized(self, path: str | os.PathLike[str]) -> None:

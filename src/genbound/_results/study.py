@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from genbound._results.base import Report
+from genbound._results.reading import TableReading
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -27,6 +28,8 @@ class Study(Report):
         Whether some row is in more than one supersample.
     learner, loss, delta, random_state, notes
         What was measured, and what else a reader should know.
+    reading
+        How the command read its file; otherwise None.
     """
 
     table: pd.DataFrame
@@ -38,3 +41,4 @@ class Study(Report):
     delta: float
     random_state: int
     notes: tuple[str, ...]
+    reading: TableReading | None = None

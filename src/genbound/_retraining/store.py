@@ -5,7 +5,7 @@ import io
 import json
 import os
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -66,9 +66,11 @@ class Store:
 
 @contextmanager
 def open_store(
-    path: str | os.PathLike[str], run: Mapping[str, object], untyped_data: Callable[[], str]
+    path: str | os.PathLike[str],
+    run: Mapping[str, object],
+    untyped_data: Callable[[], Iterable[str]],
 ) -> Iterator[Store]:
-    """`untyped_data` gives the data's fingerprint as stores without `typed_data` hold it."""
+    """`untyped_data` gives the data's fingerprints as stores without `typed_data` may hold them."""
     folder = Path(path)
     _check_same_run(folder, run, untyped_data)
     folder.mkdir(parents=True, exist_ok=True)
@@ -93,7 +95,7 @@ def open_store(
 
 
 def _check_same_run(
-    folder: Path, run: Mapping[str, object], untyped_data: Callable[[], str]
+    folder: Path, run: Mapping[str, object], untyped_data: Callable[[], Iterable[str]]
 ) -> dict[str, object]:
     """The folder's record of this run, if it has one. It is refused if it holds anything else."""
     if not (folder / _MANIFEST).exists():
@@ -114,8 +116,8 @@ def _check_same_run(
         )
     if not any(folder.glob("*.npz")):
         return {}  # a run that failed before its first fit has nothing to protect
-    if not stored.get("typed_data") and stored.get("data") != run["data"]:
-        run = {**run, "data": untyped_data()}
+    if not stored.get("typed_data") and str(stored.get("data")) in untyped_data():
+        run = {**run, "data": stored["data"]}
     for key, difference in _DIFFERENCES.items():
         if stored.get(key) != run[key]:
             raise ValueError(

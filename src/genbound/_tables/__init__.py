@@ -1,1 +1,1 @@
-"""A file in; a typed frame out."""
+"""A file in; a typed frame, and the record of how it was read, out."""

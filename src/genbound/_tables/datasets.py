@@ -1,23 +1,23 @@
-"""From a table of cells to typed columns, features and a target."""
+"""From a file to features and a target, with the record of how they were read."""
 
-import difflib
-import re
-import unicodedata
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from genbound._phrases import counted
-from genbound._tables import cells
-from genbound._tables.tables import Table, read_table
+from genbound._results.reading import ColumnReading, SkippedRows, TableReading
+from genbound._tables.columns import as_text, typed_columns
+from genbound._tables.doubts import doubts, is_footer
+from genbound._tables.files import read_table
+from genbound._tables.hints import Hints, find_name, listed
+from genbound._tables.numbers import row_of
+from genbound._tables.table import Table, Wanted, filled_cells
 
-_ID_NAME = re.compile(
-    r"(^|[ _.-])(id|key|index|uuid|no|nr)$|^column 1$|^unnamed|^#$", re.IGNORECASE
-)
+_MOST_FOOTERS = 5
 
 
 @dataclass(frozen=True)
@@ -26,44 +26,82 @@ class Dataset:
     y: pd.Series | None
     notes: tuple[str, ...]
     cells: pd.DataFrame  # the same rows as they were read, with every column
+    reading: TableReading
 
 
 def load_dataset(
-    path: Path | None, target: str | None, reading: Any, *, supervised: bool = True
+    path: Path | None,
+    target: str | None,
+    hints: Hints,
+    *,
+    supervised: bool = True,
+    square: bool = False,
 ) -> Dataset:
-    table = _example() if path is None else read_table(path)
+    named = [] if target is None else [target]
+    table = (
+        _example()
+        if path is None
+        else read_table(path, hints, Wanted(named, [*named, *hints.text], square))
+    )
     if path is None and supervised:
         target = target or "diagnosis"
-    if supervised and not table.has_header:
-        raise ValueError("The table starts with numbers. Add a header row that names the columns.")
+    names = list(table.frame.columns)
+    if (
+        supervised
+        and table.reading.format in ("text", "xlsx")
+        and not table.reading.header_row
+        and hints.header_row is None
+    ):
+        raise ValueError(
+            "The table starts with numbers. Add a header row that names the columns, or pass "
+            "--header-row 0 to call them 'column 1', 'column 2' and so on."
+        )
     if supervised and target is None:
         raise ValueError(
-            "Name the column to predict with --target. "
-            f"The columns are {_listed(table.frame.columns)}."
+            f"Name the column to predict with --target. The columns are {listed(names)}."
         )
-    columns = list(table.frame.columns)
-    target = None if target is None else _find(target, columns, "--target")
-    dropped = {_find(name, columns, "--drop") for name in reading.drop}
+    target = None if target is None else find_name(target, names, "--target")
+    dropped = {find_name(name, names, "--drop") for name in hints.drop}
     if target in dropped:
         raise ValueError(f"{target!r} is the target, so it cannot be dropped.")
-    text = {_find(name, columns, "--text") for name in reading.text}
-    frame, notes = _typed(table, path, dropped, text, reading.decimal)
-    notes += [note for _, column in frame.items() for note in _near_twins(column)]
-    y = None if target is None else _target(frame.pop(target))
-    if frame.shape[1] == 0:
-        raise ValueError("No column is left to learn from. Check the separator and --drop.")
-    if table.has_header:
-        notes += [
-            f"Column {name!r} looks like an ID, which says nothing about a new row. You can leave "
-            "it out with --drop."
-            for name in frame
-            if _is_identifier(frame[name])
-        ]
-    if y is not None:
-        notes.append(
-            f"The target is {target!r}, predicted from {counted(frame.shape[1], 'column')}."
-        )
-    return Dataset(frame, y, (*table.notes, *notes), table.frame.loc[frame.index])
+    text = [find_name(name, names, "--text") for name in hints.text]
+    return _dataset(table, target, hints, dropped, [ColumnReading(name, "text") for name in text])
+
+
+def load_like(path: Path, first: TableReading, hints: Hints, *, with_target: bool) -> Dataset:
+    """Another file, with the first one's columns, in its order, read as those were."""
+    used = [
+        c for c in first.columns if c.kind != "dropped" and (with_target or c.name != first.target)
+    ]
+    chosen = {key: getattr(hints, key) or getattr(first, key) for key in first.given}
+    if path.suffix.lower() in (".xlsx", ".xlsm", ".parquet", ".pq"):
+        chosen = {}
+    hints = dataclasses.replace(hints, missing=hints.missing or first.missing or (), **chosen)
+    if first.header_row == 0 and first.format in ("text", "xlsx") and hints.header_row is None:
+        hints = dataclasses.replace(hints, header_row=0)
+    as_typed = [c.name for c in used if c.kind != "number" or c.name == first.target]
+    table = read_table(path, hints, Wanted([column.name for column in used], as_typed))
+    names = list(table.frame.columns)
+    source = f"{path.name} lacks a column of the first file"
+    renamed = {find_name(column.name, names, source): column.name for column in used}
+    table = _renamed(table, renamed)
+    dropped = set(table.frame.columns) - set(renamed.values())
+    dataset = _dataset(table, first.target if with_target else None, hints, dropped, used)
+    return dataclasses.replace(
+        dataset, X=dataset.X[[c.name for c in used if c.name != first.target]]
+    )
+
+
+def _renamed(table: Table, names: dict[str, str]) -> Table:
+    reread, back = table.as_typed, {new: old for old, new in names.items()}
+    return dataclasses.replace(
+        table,
+        frame=table.frame.rename(columns=names),
+        whole=frozenset(names.get(name, name) for name in table.whole),
+        as_typed=reread
+        and (lambda some: reread([back[name] for name in some]).rename(columns=names)),
+        faults={names.get(name, name): fault for name, fault in table.faults.items()},
+    )
 
 
 def _example() -> Table:
@@ -71,117 +109,132 @@ def _example() -> Table:
 
     data = load_breast_cancer(as_frame=True)
     frame = data.data.assign(diagnosis=data.target_names[data.target])
-    return Table(frame, notes=("No file was given, so this is scikit-learn's breast cancer data.",))
+    note = "No file was given, so this is scikit-learn's breast cancer data."
+    return Table(frame, TableReading(format="built in"), notes=(note,))
 
 
-def _find(name: str, columns: Sequence[str], flag: str) -> str:
-    def key(text: str) -> str:
-        return re.sub(r"[\s_]+", " ", text).strip().casefold()
-
-    matches = [name] if name in columns else [c for c in columns if key(c) == key(name)]
-    if len(matches) == 1:
-        return matches[0]
-    by_key = {key(column): column for column in columns}
-    nearest = matches or [by_key[k] for k in difflib.get_close_matches(key(name), by_key, n=1)]
-    hint = (
-        f"Did you mean {' or '.join(map(repr, nearest))}?"
-        if nearest
-        else f"The columns are {_listed(columns)}."
-    )
-    raise ValueError(f"{flag}: there is no column {name!r}. {hint}")
-
-
-def _listed(columns: Sequence[str]) -> str:
-    names = [repr(name) for name in columns]
-    return ", ".join(names if len(names) <= 12 else [*names[:6], "…", *names[-5:]])
-
-
-def _typed(
+def _dataset(
     table: Table,
-    path: Path | None,
+    target: str | None,
+    hints: Hints,
     dropped: set[str],
-    text: set[str],
-    decimal: cells.Decimal | None,
-) -> tuple[pd.DataFrame, list[str]]:
-    """Numbers, or objects that are strings, in every column; no empty rows."""
-    frame = table.frame.drop(columns=list(dropped))
-    words = _text_columns(frame, text)
-    marks = set().union(*(cells.decimal_marks(words[name]) for name in words if name not in text))
-    if decimal is None and len(marks) == 1:
-        decimal = marks.pop()
-    elif decimal is None and not marks and _has_decimal_points(frame):
-        decimal = "point"
-    if path is not None and (decimal == "comma" or text):
-        # Beside decimal commas 1.500 is a whole number, and as a category 007 is not 7.
-        frame = read_table(path, as_text=True).frame.drop(columns=list(dropped))
-        words = _text_columns(frame, text)
-    notes = []
-    for name, column in words.items():
-        typed = None if name in text else cells.as_numbers(column, decimal)
-        if typed is None and name not in text and (typed := cells.as_days(column)) is not None:
-            notes.append(
-                f"Column {name!r} holds dates, which were read as a number of days. Rows that "
-                "follow each other in time are seldom independent; --drop leaves the column out."
-            )
-        frame[name] = column if typed is None else typed
-    frame = frame.dropna(how="all")
-    if frame.empty:
-        raise ValueError("The table has no rows of data.")
-    for name in frame.select_dtypes("floating"):
-        if np.isinf(frame[name]).any():
+    known: Sequence[ColumnReading],
+) -> Dataset:
+    cells, skipped, notes = _rows_of_data(table.frame)
+    for name, fault in table.faults.items():
+        if (
+            name in cells
+            and name not in dropped
+            and not (table.reading.format == "parquet" and name in hints.text)
+        ):
+            raise ValueError(f"{fault}, or leave column {name!r} out with --drop.")
+    kept = dataclasses.replace(table, frame=cells.drop(columns=list(dropped)) if dropped else cells)
+    typed = typed_columns(kept, hints, {column.name: column for column in known})
+    if len(typed) == (target is not None):
+        raise ValueError("No column is left to learn from. Check --separator and --drop.")
+    frame = pd.DataFrame({name: values for name, (values, _) in typed.items()})
+    if (
+        all(reading.missing for _, reading in typed.values())
+        and (empty := frame.isna().all(axis=1)).any()
+    ):
+        if empty.all():
+            raise ValueError("The table has no rows of data.")
+        skipped.append(SkippedRows(tuple(frame.index[empty].tolist()), "without a value"))
+        kept = dataclasses.replace(kept, frame=kept.frame[~empty])
+        typed = typed_columns(kept, hints, {column.name: column for column in known})
+        frame = pd.DataFrame({name: values for name, (values, _) in typed.items()})
+    for name, (values, column) in typed.items():
+        if values.dtype.kind == "f" and (infinite := np.isinf(values)).any():
             raise ValueError(
-                f"Column {name!r} holds infinity in row {np.isinf(frame[name]).idxmax()}. Correct "
-                "or empty that cell."
+                f"Column {name!r} holds infinity in row {infinite.idxmax()}. Correct or empty "
+                "that cell."
             )
-    return frame, notes
-
-
-def _text_columns(frame: pd.DataFrame, text: set[str]) -> dict[str, pd.Series]:
-    return {
-        name: (cells.as_text if name in text else _bare_text)(frame[name])
-        for name, dtype in frame.dtypes.items()
-        if name in text or not (isinstance(dtype, np.dtype) and dtype.kind in "iuf")
-    }
-
-
-def _bare_text(column: pd.Series) -> pd.Series:
-    return cells.without_unit(cells.as_text(column))
-
-
-def _has_decimal_points(frame: pd.DataFrame) -> bool:
-    return any(
-        "point" in cells.decimal_marks(cells.as_text(column.head(200)[column.head(200) % 1 > 0]))
-        for _, column in frame.select_dtypes("floating").items()
+        notes += doubts(
+            values,
+            column,
+            name != target and (table.reading.header_row > 0 or table.reading.format == "parquet"),
+        )
+        if column.kind == "number" and kept.frame[name].dtype.kind == "O":
+            notes += _merged_spellings(as_text(kept.frame[name], hints), values, name == target)
+    y = None if target is None else _target(frame.pop(target))
+    if y is not None:
+        notes.append(
+            f"The target is {target!r}, predicted from {counted(frame.shape[1], 'column')}."
+        )
+    # An earlier release took these for floats, and its run stores know them so.
+    if respelt := [
+        name
+        for name in frame
+        if frame[name].dtype.kind == "i" and kept.frame[name].dtype.kind != "i"
+    ]:
+        frame.attrs["once_floats"] = respelt
+    reading = dataclasses.replace(
+        table.reading,
+        n_rows=len(frame),
+        target=target,
+        columns=tuple(
+            typed[name][1] if name in typed else ColumnReading(name, "dropped") for name in cells
+        ),
+        skipped=(*table.reading.skipped, *skipped),
+        missing=hints.missing or None,
+        given=tuple(key for key in ("encoding", "separator") if getattr(hints, key)),
     )
+    return Dataset(
+        frame,
+        y,
+        (*table.notes, *notes),
+        cells.loc[frame.index] if len(frame) < len(cells) else cells,
+        reading,
+    )
+
+
+def _rows_of_data(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[SkippedRows], list[str]]:
+    empty = frame.index
+    for name in frame:
+        if len(empty):
+            empty = empty.difference(
+                filled_cells(
+                    frame[name] if len(empty) == len(frame) else frame[name].loc[empty]
+                ).index
+            )
+    if len(empty) == len(frame):
+        raise ValueError("The table has no rows of data.")
+    skipped: list[SkippedRows] = []
+    notes: list[str] = []
+    if len(empty):
+        frame = frame.drop(empty)
+        if inner := empty[empty < frame.index[-1]].tolist():
+            skipped.append(SkippedRows(tuple(inner), "empty"))
+    while len(notes) < _MOST_FOOTERS and (reason := is_footer(frame)):
+        skipped.append(SkippedRows((int(frame.index[-1]),), reason))
+        notes.append(f"Row {frame.index[-1]} looks like {reason}, and was skipped.")
+        frame = frame.iloc[:-1]
+    return frame, skipped, notes
+
+
+def _merged_spellings(cells: pd.Series, values: pd.Series, is_target: bool) -> list[str]:
+    """01 and 1 are one number, and may be two labels."""
+    first = cells[cells.str.fullmatch(r"\d+", na=False)].drop_duplicates()
+    twins = first[values[first.index].duplicated(keep=False)]
+    if twins.empty:
+        return []
+    alike = twins[values[twins.index] == values[twins.index[0]]].tolist()
+    doubt = (
+        f"In column {cells.name!r}, {alike[0]!r} in row {row_of(cells, alike[0])} and "
+        f"{alike[1]!r} in row {row_of(cells, alike[1])} are one number. If they are different "
+        "labels, pass --text"
+    )
+    if is_target:
+        raise ValueError(f"{doubt}; otherwise spell them alike.")
+    return [f"{doubt}."]
 
 
 def _target(y: pd.Series) -> pd.Series:
     if y.isna().any():
         raise ValueError(
             f"The target {y.name!r} is missing in {y.isna().sum():,} of {len(y):,} rows, first in "
-            f"row {y.isna().idxmax()}. Fill in those values or remove those rows."
+            f"row {y.isna().idxmax()}. Fill in those values or remove those rows. If that cell "
+            "is a label, such as NA, pass --text with the column's name, or --missing ''."
         )
     is_whole = y.dtype != object and ((y % 1 == 0) & (y.abs() < 2**53)).all()
     return y.astype(np.int64) if is_whole else y
-
-
-def _near_twins(column: pd.Series) -> list[str]:
-    spellings: dict[str, list[str]] = {}
-    for value in column.dropna().unique() if column.dtype == object else ():
-        key = unicodedata.normalize("NFKC", value).casefold().rstrip(".")
-        spellings.setdefault(key, []).append(value)
-    return [
-        f"In column {column.name!r}, {' and '.join(map(repr, twins))} differ only in letter case "
-        "or form, and were kept apart. If they mean the same, spell them alike."
-        for twins in spellings.values()
-        if len(twins) > 1
-    ][:3]
-
-
-def _is_identifier(column: pd.Series) -> bool:
-    if len(column) < 8 or not column.head(100).is_unique or not column.is_unique:
-        return False
-    if column.dtype == object:
-        return True
-    is_named_so = _ID_NAME.search(re.sub(r"(?<=[a-z])(?=I[dD])", " ", str(column.name)))
-    return bool((column % 1 == 0).all() and (is_named_so or (column.diff().iloc[1:] == 1).all()))

@@ -31,8 +31,8 @@ from genbound._types import Array, Progress, Rows
 from genbound._workflows.bracket import sample_and_search
 from genbound._workflows.problems import (
     Plan,
-    describe_data,
     describe_run,
+    earlier_descriptions,
     lipschitz_of,
     pose_problem,
     with_parameters,
@@ -147,7 +147,7 @@ def _run(plan: Plan) -> _Run:
     with ExitStack() as stack:
         store = None
         if plan.store is not None:
-            untyped = partial(describe_data, plan.X, plan.y, typed=False)
+            untyped = partial(earlier_descriptions, plan.X, plan.y)
             store = stack.enter_context(open_store(plan.store, describe_run(plan), untyped))
         route, planned = choose_route(problem, plan.fast, plan.vc_dimension), plan.fits + plan.flips
         retrainer = stack.enter_context(

@@ -2,10 +2,11 @@
 
 import dataclasses
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from genbound._checks import (
@@ -135,6 +136,14 @@ def describe_run(plan: Plan) -> dict[str, object]:
         "fast": plan.fast,
         "parameters": None if is_own else identity(problem.parameters),
     }
+
+
+def earlier_descriptions(X: Rows, y: Rows) -> Iterator[str]:
+    """What a store without `typed_data` may hold. Its reader took some whole numbers for floats."""
+    yield describe_data(X, y, typed=False)
+    if isinstance(X, pd.DataFrame):
+        for names in (X.attrs.get("once_floats", []), X.select_dtypes("integer").columns):
+            yield describe_data(X.astype(dict.fromkeys(names, float)), y, typed=False)
 
 
 def describe_data(X: Rows, y: Rows, *, typed: bool = True) -> str:

@@ -1,0 +1,72 @@
+"""How a file was read, in plain words."""
+
+from collections.abc import Sequence
+
+from genbound._phrases import counted
+from genbound._report.outline import Entry, Section
+from genbound._results.reading import ColumnReading, TableReading
+
+_MOST_LISTED = 15
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
+_KINDS = {
+    "number": "Numbers",
+    "date": "Dates, as days",
+    "time": "Times, as hours",
+    "category": "Categories",
+    "text": "Categories as typed",
+    "dropped": "Dropped",
+}
+
+
+def section(reading: TableReading) -> Section:
+    entries = [Entry("Table", _source(reading))]
+    for kind, title in _KINDS.items():
+        if columns := [column for column in reading.columns if column.kind == kind]:
+            entries.append(Entry(title, _columns(columns)))
+    if reading.skipped:
+        parts = [f"{_rows(skipped.rows)} ({skipped.reason})" for skipped in reading.skipped]
+        entries.append(Entry("Skipped", "; ".join(parts)))
+    return Section("How the file was read", entries)
+
+
+def _source(reading: TableReading) -> str:
+    missing = sum(column.missing for column in reading.columns)
+    parts = [counted(reading.n_rows, "row"), counted(missing, "missing cell")]
+    if reading.separator is not None:
+        parts.append(
+            f"{reading.encoding} with {_SEPARATORS.get(reading.separator, repr(reading.separator))}"
+        )
+    if reading.sheet is not None:
+        parts.append(f"sheet {reading.sheet!r}")
+    if reading.format in ("text", "xlsx"):
+        parts.append(f"header in row {reading.header_row}" if reading.header_row else "no header")
+    return "; ".join(parts)
+
+
+def _columns(columns: Sequence[ColumnReading]) -> str:
+    if len(columns) <= _MOST_LISTED:
+        return ", ".join(map(_column, columns))
+    summary = f"{len(columns):,} columns, {columns[0].name} to {columns[-1].name}"
+    notable = sorted(
+        (c for c in columns if _column(c) != c.name), key=lambda c: (-(c.levels or 0), -c.missing)
+    )
+    return f"{summary}, among them {', '.join(map(_column, notable[:4]))}" if notable else summary
+
+
+def _column(column: ColumnReading) -> str:
+    facts = [
+        column.levels is not None and counted(column.levels, "level"),
+        column.unit and ("% as a fraction" if column.unit == "%" else f"in {column.unit}"),
+        column.decimal == "comma" and "decimal comma",
+        column.day_first is not None and f"{'day' if column.day_first else 'month'} first",
+        column.missing > 0 and f"{column.missing:,} missing",
+    ]
+    said = ", ".join(fact for fact in facts if isinstance(fact, str) and fact)
+    return f"{column.name} ({said})" if said else column.name
+
+
+def _rows(rows: Sequence[int]) -> str:
+    if len(rows) > 2 and rows[-1] - rows[0] == len(rows) - 1:
+        return f"rows {rows[0]} to {rows[-1]}"
+    more = f" and {len(rows) - 6:,} more" if len(rows) > 6 else ""
+    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:6]))}{more}"

@@ -1,0 +1,62 @@
+"""How a file was read."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+ColumnKind = Literal["number", "date", "time", "category", "text", "dropped"]
+
+
+@dataclass(frozen=True)
+class ColumnReading:
+    """
+    Attributes
+    ----------
+    kind
+        A "date" is days since 1970, and a "time" is hours. A "category" is text without its
+        padding; "text" is a category that was kept exactly as typed.
+    missing, levels
+        The cells without a value, and the different values of a category.
+    decimal, unit, day_first
+        How numbers and dates were spelt, where the cells showed it.
+    """
+
+    name: str
+    kind: ColumnKind
+    missing: int = 0
+    levels: int | None = None
+    decimal: Literal["point", "comma"] | None = None
+    unit: str | None = None
+    day_first: bool | None = None
+
+
+@dataclass(frozen=True)
+class SkippedRows:
+    rows: tuple[int, ...]
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableReading:
+    """All that was taken for granted about a file, which is enough to read another alike.
+
+    Attributes
+    ----------
+    header_row
+        As a spreadsheet numbers it; 0 if there is none.
+    missing
+        What counted as missing besides an empty cell, if the user said so.
+    given
+        Which of "encoding" and "separator" the user chose.
+    """
+
+    format: Literal["text", "xlsx", "parquet", "built in"]
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    header_row: int = 0
+    n_rows: int = 0
+    target: str | None = None
+    columns: tuple[ColumnReading, ...] = ()
+    skipped: tuple[SkippedRows, ...] = ()
+    missing: tuple[str, ...] | None = None
+    given: tuple[str, ...] = ()

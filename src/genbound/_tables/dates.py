@@ -1,0 +1,121 @@
+"""Dates as days since 1970, and times as hours."""
+
+import re
+import warnings
+from datetime import UTC, datetime, timedelta
+
+import dateutil.parser
+import pandas as pd
+
+from genbound._tables.numbers import NO_VALUE, REMEDY, row_of
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY, _MONTH_NUMBER = r"\d{1,2}(?:st|nd|rd|th|\.)?", r"(?:0[1-9]|1[0-2])"
+_TIME = r"(?:[T ,]+\d{1,2}:\d\d.*)?"
+_YEAR_LAST = re.compile(rf"(\d{{1,2}})([-/.])(\d{{1,2}})\2(?:\d\d){{1,2}}{_TIME}")
+_DATE = re.compile(
+    rf"{_YEAR_LAST.pattern}|(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"(?:\d{{4}}([-/.])\d{{1,2}}\4\d{{1,2}}|{_DAY}[- /]{_MONTH}[- /,]+\d{{2,4}}"
+    rf"|{_MONTH} {_DAY},? \d{{4}}){_TIME}",
+    re.IGNORECASE,
+)
+_WHOLE_MONTH = re.compile(
+    rf"(?:19|20)\d\d[-/]{_MONTH_NUMBER}"
+    rf"|(?:(?:[1-9]|{_MONTH_NUMBER})[-/]|{_MONTH}[- ])(?:19|20)\d\d",
+    re.IGNORECASE,
+)
+_CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?\s?([ap]\.?m\.?)?", re.IGNORECASE)
+
+
+def looks_like_date(cell: str) -> bool:
+    return bool(_DATE.fullmatch(cell) or _WHOLE_MONTH.fullmatch(cell) or _CLOCK.fullmatch(cell))
+
+
+def temporal_kind(cells: pd.Series) -> str | None:
+    """ "date" or "time", if most cells are such."""
+    values = _values(cells)
+    sample = values[:: len(values) // 2000 + 1]
+    for kind, pattern in [("date", _DATE), ("time", _CLOCK)]:
+        if 2 * sum(bool(pattern.fullmatch(cell)) for cell in sample) > len(sample):
+            return kind
+    # Seasons such as 2011-12 and 2012-13 look like months until the second.
+    is_month = [bool(_WHOLE_MONTH.fullmatch(cell)) for cell in sample]
+    others = [cell for cell, fits in zip(sample, is_month, strict=True) if not fits]
+    has_seasons = any(re.fullmatch(r"\d+[-/]\d+", cell) for cell in others)
+    return "date" if 2 * len(others) < len(sample) and not has_seasons else None
+
+
+def as_days(cells: pd.Series, day_first: bool | None) -> tuple[pd.Series, bool | None]:
+    """The days, and whether the day came first where the year came last."""
+    values = _values(cells)
+    year_last = [match for cell in values if (match := _YEAR_LAST.fullmatch(cell))]
+    if day_first is None and year_last:
+        day_first = _shown_order(cells, year_last)
+    days = {}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", dateutil.parser.UnknownTimezoneWarning)
+        for cell in values:
+            try:
+                moment = _moment(cell, day_first)
+            except (ValueError, OverflowError):
+                order = {True: " with the day first", False: " with the month first", None: ""}
+                what = "a date" + order[day_first if _YEAR_LAST.fullmatch(cell) else None]
+                raise _stray(cells, cell, what) from None
+            days[cell] = (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) / timedelta(days=1)
+    return cells.map(days).astype(float), day_first if year_last else None
+
+
+def _moment(cell: str, day_first: bool | None) -> datetime:
+    match = _YEAR_LAST.fullmatch(cell)
+    if not (_DATE.fullmatch(cell) or _WHOLE_MONTH.fullmatch(cell)):
+        raise ValueError(cell)
+    if match and int(match[3 if day_first else 1]) > 12:  # dateutil would swap the two
+        raise ValueError(cell)
+    if iso := re.match(r"\d{4}[-/.](\d+)[-/.]", cell):
+        if int(iso[1]) > 12:
+            raise ValueError(cell)
+        if re.fullmatch(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[-+:.\dZ]*)?", cell):
+            return datetime.fromisoformat(cell)  # a hundred times faster
+    start = datetime(2000, 1, 1)
+    moment: datetime = dateutil.parser.parse(
+        cell, default=start, dayfirst=bool(match and day_first)
+    )
+    return moment
+
+
+def _shown_order(cells: pd.Series, matches: list[re.Match[str]]) -> bool | None:
+    day_first = any(int(match[1]) > 12 or match[2] == "." for match in matches)
+    month_first = any(int(match[3]) > 12 for match in matches)
+    unlike = [match[0] for match in matches if int(match[1]) != int(match[3])]
+    if unlike and day_first == month_first:
+        raise ValueError(
+            f"In column {cells.name!r}, row {row_of(cells, unlike[0])}, {unlike[0]!r} could have "
+            "the day or the month first. Pass --day-first or --month-first, or write dates as "
+            "2024-12-31."
+        )
+    return day_first if unlike else None
+
+
+def as_hours(cells: pd.Series) -> pd.Series:
+    matches = {cell: _CLOCK.fullmatch(cell) for cell in _values(cells)}
+    has_seconds = any(match and match[3] for match in matches.values())
+    hours = {}
+    for cell, match in matches.items():
+        # Beside 1:02:03, 59:30 is minutes and seconds.
+        if match is None or (has_seconds and not match[3] and int(match[1]) > 24):
+            raise _stray(cells, cell, "a time in hours and minutes")
+        hour = int(match[1]) % 12 + 12 * (match[4][0] in "pP") if match[4] else int(match[1])
+        hours[cell] = hour + int(match[2]) / 60 + float(match[3] or 0) / 3600
+    return cells.map(hours).astype(float)
+
+
+def _values(cells: pd.Series) -> list[str]:
+    return [cell for cell in cells.dropna().unique() if cell.lower() not in NO_VALUE]
+
+
+def _stray(cells: pd.Series, cell: str, what: str) -> ValueError:
+    return ValueError(
+        f"In column {cells.name!r}, row {row_of(cells, cell)}, {cell!r} is not {what}. Correct "
+        f"that cell, count it as missing with --missing, {REMEDY}."
+    )

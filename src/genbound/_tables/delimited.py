@@ -1,0 +1,157 @@
+"""CSV, TSV and their kin, gzipped or not."""
+
+import gzip
+import io
+import itertools
+import re
+import warnings
+import zlib
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from bs4.dammit import UnicodeDammit
+
+from genbound._results.reading import TableReading
+from genbound._tables import layout
+from genbound._tables.hints import Hints, name_key
+from genbound._tables.table import (
+    MOST_BYTES,
+    MOST_CELLS,
+    SAMPLE_ROWS,
+    Table,
+    Wanted,
+    check_limit,
+    filled_cells,
+    locate_header,
+    position_fields,
+)
+
+_ENCODINGS = ["utf-8", "cp1252"]
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def _decoded(path: Path, encoding: str | None) -> tuple[str, str]:
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            content = file.read(MOST_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"{path} is not a whole gzip file: {error}.") from None
+    check_limit(len(content), MOST_BYTES, "bytes")
+    if encoding is not None:
+        try:
+            return content.decode(encoding).removeprefix("\ufeff"), encoding
+        except (LookupError, UnicodeError) as error:
+            raise ValueError(f"--encoding {encoding} does not fit {path}: {error}.") from None
+    found = UnicodeDammit(content or b"\n", user_encodings=_ENCODINGS)
+    text, encoding = found.unicode_markup or "", str(found.original_encoding)
+    is_guess = encoding not in (*_ENCODINGS, found.detector.sniffed_encoding)
+    if is_guess or found.contains_replacement_characters or "\0" in text:
+        raise ValueError(f"{path} is not text in a known encoding. Name one with --encoding.")
+    return text, encoding
+
+
+def read_text(path: Path, hints: Hints, wanted: Wanted) -> Table:
+    text, encoding = _decoded(path, hints.encoding)
+    body = text.rstrip("\r\n")
+    content, rows_at_most = io.BytesIO(body.encode()), max(body.count("\n"), body.count("\r"))
+    del text, body
+    lines = io.TextIOWrapper(content, encoding="utf-8", newline="")
+    sample = list(itertools.islice(lines, SAMPLE_ROWS + (hints.header_row or 0)))
+    lines.detach()
+    separator = _SEPARATOR_NAMES.get((hints.separator or "").lower(), hints.separator)
+    if separator is not None and (len(separator) != 1 or separator in '\r\n"'):
+        raise ValueError(f"--separator takes one character, tab or space, not {separator!r}.")
+    separator = separator or layout.find_separator(sample)
+    rows, ends = zip(*layout.split(sample or [""], separator), strict=True)
+    if separator == " ":  # NumPy's savetxt marks its header, and any remark, with #
+        widest = len(rows[-1]) + 1
+        rows = tuple(row if row[:1] != ["#"] else row[1:] * (len(row) == widest) for row in rows)
+    top, has_header = locate_header(list(rows), hints, wanted)
+    header, start = list(rows[top]), top + has_header
+    if not has_header and top and separator == "," and len(header) == 2 == len(rows[top - 1]) + 1:
+        raise ValueError(
+            f"Row {top + 1}, {','.join(header)!r}, could be two numbers or one with a decimal "
+            "comma. Name every column in the header, or pass --separator ';'."
+        )
+    first_line = ends[start - 1] if start else 0
+    body_rows = list(rows[start:])
+    row_names = has_header and layout.has_row_names(
+        header, body_rows, "".join(sample[first_line:][:1])
+    )
+    header = [""] * row_names + header
+    width = max(len(header), *map(len, rows[top:]))
+    check_limit(width * rows_at_most, MOST_CELLS, "cells")
+    names = layout.column_names([*(header if has_header else []), *[""] * width][:width])
+    columns = dict(zip(names, itertools.zip_longest(*body_rows, fillvalue=""), strict=False))
+    as_typed = set(map(name_key, wanted.as_typed))
+    # A leading zero may be part of a label.
+    spelt = [
+        n
+        for n in names
+        if name_key(n) in as_typed or any(re.match(r"0\d", c) for c in columns.get(n, ()))
+    ]
+
+    def read(as_text: list[str], **options: Any) -> pd.DataFrame:
+        content.seek(len("".join(sample[:first_line]).encode()))
+        return _parse(content, separator, names, as_text, hints.markers, start, options)
+
+    frame = read(spelt)
+    for place in range(width):
+        is_unnamed = place >= len(header) or not header[place].strip()
+        if is_unnamed and (filled := filled_cells(frame[names[place]])).empty:
+            del frame[names[place]]
+        elif place >= len(header):
+            raise ValueError(
+                f"Row {filled.index[0]} has more cells than the header's {len(header)}. Put quotes "
+                f"around any cell that holds {separator!r}, or pass --separator or --header-row."
+            )
+    reading = TableReading(
+        format="text", encoding=encoding, separator=separator, **position_fields(top, has_header)
+    )
+    whole = frozenset(
+        n for n, cells in columns.items() if not re.search(r"\d\.|\.\d|\d[eE]", " ".join(cells))
+    )
+    notes = ("The rows have one cell more than the header, so the first was taken as a row name.",)
+    return Table(
+        frame.iloc[:, int(row_names) :],
+        reading,
+        whole,
+        lambda some: read(some, usecols=some),
+        notes=notes * row_names,
+    )
+
+
+def _parse(
+    content: io.BytesIO,
+    separator: str,
+    names: list[str],
+    as_text: list[str],
+    markers: frozenset[str],
+    rows_above: int,
+    options: dict[str, Any],
+) -> pd.DataFrame:
+    try:
+        with warnings.catch_warnings():
+            # A column of mixed types is examined cell by cell later.
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            frame = pd.read_csv(
+                content,
+                sep=r"\s+" if separator == " " else separator,
+                header=None,
+                names=names,
+                dtype=dict.fromkeys(as_text, object),
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                keep_default_na=False,
+                na_values={name: [""] if name in as_text else sorted(markers) for name in names},
+                **options,
+            )
+    except pd.errors.ParserError as error:
+        reason = str(error).split("C error:")[-1].strip()
+        raise ValueError(
+            f"The table is not regular: {reason} (counting from row {rows_above + 1} as line 1). "
+            "Look there for a stray separator or an unclosed quote."
+        ) from None
+    frame.index = pd.RangeIndex(rows_above + 1, rows_above + 1 + len(frame))
+    return frame

@@ -1,0 +1,54 @@
+"""From a file of any format to its table of cells."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from genbound._results.reading import TableReading
+from genbound._tables import layout
+from genbound._tables.delimited import read_text
+from genbound._tables.hints import Hints
+from genbound._tables.table import MOST_BYTES, MOST_CELLS, Table, Wanted, check_file, check_limit
+from genbound._tables.workbooks import read_workbook
+
+_MOST_WORKBOOK_BYTES = 2**25
+
+
+def read_table(path: Path, hints: Hints, wanted: Wanted) -> Table:
+    suffix = path.suffix.lower()
+    kind = {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx", ".xlsm": "xlsx"}.get(suffix)
+    check_file(path, _MOST_WORKBOOK_BYTES if kind == "xlsx" else MOST_BYTES)
+    if suffix in (".xls", ".ods", ".numbers", ".zip", ".json", ".npy", ".npz"):
+        raise ValueError(f"{suffix} files are not read as tables. Save the data as CSV or xlsx.")
+    applies = {"sheet": kind == "xlsx", "header_row": kind != "parquet"}
+    for flag in ("sheet", "header_row", "separator", "encoding"):
+        if getattr(hints, flag) is not None and not applies.get(flag, kind is None):
+            raise ValueError(
+                f"--{flag.replace('_', '-')} does not apply to {path.name}. Leave it out."
+            )
+    if kind == "parquet":
+        return read_parquet(path)
+    return (read_workbook if kind else read_text)(path, hints, wanted)
+
+
+def read_parquet(path: Path) -> Table:
+    import pyarrow.parquet
+
+    try:
+        metadata = pyarrow.parquet.read_metadata(path)
+        check_limit(metadata.num_rows * metadata.num_columns, MOST_CELLS, "cells")
+        frame = pd.read_parquet(path)
+    except pyarrow.ArrowException as error:
+        raise ValueError(f"{path} is not a readable Parquet file: {error}") from None
+    if named := [name for name in frame.index.names if name is not None and name not in frame]:
+        frame = frame.reset_index(named)
+    frame.index = pd.RangeIndex(1, len(frame) + 1)
+    frame.columns = layout.column_names([str(name) for name in frame.columns])
+    faults = {
+        name: f"Column {name!r} holds lists or records. Give each part a column of its own"
+        for name in frame.columns[frame.dtypes == np.dtype(object)]
+        if len(cells := frame[name].dropna())
+        and isinstance(cells.iloc[0], np.ndarray | list | dict | bytes)
+    }
+    return Table(frame, TableReading(format="parquet"), faults=faults)

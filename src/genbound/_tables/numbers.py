@@ -1,0 +1,151 @@
+"""Numbers as people write them: with a currency or unit, and either decimal mark."""
+
+import re
+import unicodedata
+from collections import Counter
+from typing import NamedTuple
+
+import pandas as pd
+
+from genbound._tables.hints import Decimal
+
+# Among numbers and dates these are missing too; among labels they may be labels.
+NO_VALUE = frozenset(
+    {"?", "na", "n/a", "#n/a", "n.a.", "nan", "null", "none", "-", "--", "–", "—", "."}
+)
+_CODES = (
+    "USD|EUR|GBP|JPY|CNY|INR|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|KRW|SGD|HKD|Rs\\.?"
+)
+_SIGNS = r"[$¢£¤¥฿₠-⃀]"
+_CURRENCY = re.compile(rf"[A-Z]{{0,2}}{_SIGNS}|{_CODES}")
+_PARTS = re.compile(
+    rf"([-+]?)({_CURRENCY.pattern})?\s?([-+]?)([\d.,](?:[\d.,' ’]*[\d.,])?(?:[eE][-+]?\d+)?)"
+    rf"(\s*)({_SIGNS}|%|°|°?[^\W\d_][\w/]{{0,7}})?"
+)
+_MARKS: dict[Decimal, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
+_DIGITS: dict[Decimal, re.Pattern[str]] = {
+    decimal: re.compile(
+        rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}' ’]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})"
+        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?",
+        re.ASCII,
+    )
+    for decimal, (mark, group) in _MARKS.items()
+}
+REMEDY = "leave the column out with --drop, or take it as categories with --text"
+
+
+class Amount(NamedTuple):
+    spellings: dict[Decimal, str]  # as Python writes it, under each decimal mark that fits
+    currency: str
+    unit: str
+    is_code: bool  # as 3B or 1st may be
+
+
+def amount(cell: str) -> Amount | None:
+    bare = unicodedata.normalize("NFKC", cell.replace("²", "2").replace("³", "3"))
+    bare = bare.strip().replace("−", "-")
+    if bare.startswith("(") and bare.endswith(")"):
+        bare = "-" + bare[1:-1]
+    if not (match := _PARTS.fullmatch(bare)) or (match[1] and match[3]):
+        return None
+    before, currency, after, digits, space, unit = match.groups("")
+    if not currency and _CURRENCY.fullmatch(unit):
+        currency, unit = unit, ""
+    spellings = {
+        decimal: before + after + re.sub(rf"[^-+\deE{mark}]", "", digits).replace(mark, ".")
+        for decimal, (mark, _) in _MARKS.items()
+        if _DIGITS[decimal].fullmatch(digits) and (mark == "." or digits.count(",") < 2)
+    }
+    is_code = unit[:1].isalpha() and not (space or currency) and digits.isdigit()
+    # A digit ends a code such as 2x4, where a raised one ends a unit.
+    if not spellings or (is_code and cell.strip()[-1] in "0123456789"):
+        return None
+    return Amount(spellings, currency, unit, is_code)
+
+
+def looks_like_number(cell: str) -> bool:
+    return (found := amount(cell)) is not None and found.unit in ("", "%")
+
+
+def amounts(cells: pd.Series, *, surely: bool = False) -> dict[str, Amount | None] | None:
+    """Each different cell's amount, if the column is mostly amounts."""
+    present = cells[~cells.str.lower().isin(NO_VALUE)].dropna()
+    counts = present.value_counts(sort=False)
+    if not surely and not any(map(amount, counts.index[:: len(counts) // 200 + 1])):
+        return None if cells.notna().any() else {}
+    found = {cell: amount(cell) for cell in counts.index}
+    marked = [value for value in found.values() if value and value.unit]
+    units = {value.unit for value in marked}
+    is_scaled = units <= set("kKmMbB") and {"k", "K"} & units
+    are_codes = all(value.is_code for value in marked) and (len(units) > 1 or len(marked) < 2)
+    if are_codes and not (surely or is_scaled):
+        found |= {cell: None for cell, value in found.items() if value and value.unit}
+    numeric = sum(count for cell, count in counts.items() if found[cell])
+    return found if surely or 2 * numeric >= len(present) else None
+
+
+def shown_marks(found: dict[str, Amount | None]) -> set[Decimal]:
+    """The marks that cells show beyond doubt: 1,5 shows one, and 1,500 does not."""
+    return {next(iter(a.spellings)) for a in found.values() if a and len(a.spellings) == 1}
+
+
+def as_numbers(
+    cells: pd.Series, found: dict[str, Amount | None], decimal: Decimal | None, bare_point: bool
+) -> tuple[pd.Series, Decimal | None, str | None]:
+    """The numbers, their decimal mark if one mattered, and their unit.
+
+    `decimal` serves where the column shows no mark. With `bare_point`, 1.500 needs none.
+    """
+    own = shown_marks(found)
+    mark = own.pop() if len(own) == 1 else decimal
+    spelt, mattered = {}, False
+    for cell, value in found.items():
+        if value is None or (mark or "point") not in value.spellings:
+            raise ValueError(
+                f"Column {cells.name!r} is mostly numbers, but row {row_of(cells, cell)} holds "
+                f"{cell!r}. Correct that cell, count it as missing with --missing, {REMEDY}."
+            )
+        differs = len(set(value.spellings.values())) > 1
+        if differs and mark is None and ("," in cell or not bare_point):
+            raise ValueError(
+                f"In column {cells.name!r}, row {row_of(cells, cell)}, the "
+                f"{'comma' if ',' in cell else 'point'} in {cell!r} could mark decimals or "
+                "thousands. Pass --decimal comma or --decimal point."
+            )
+        spelt[cell] = value.spellings[mark or "point"]
+        mattered |= differs or len(value.spellings) == 1
+    unit = _shared_unit(cells, {cell: value for cell, value in found.items() if value})
+    # pandas' parser, so that the last digit and the type are those of a plain file.
+    values = pd.to_numeric(pd.Series(spelt, dtype=object))
+    numbers = cells.map(values if values.dtype.kind in "iuf" else values.astype(float))
+    numbers = numbers / 100 if unit == "%" else numbers
+    return (
+        numbers if found else numbers.astype(float),
+        (mark or "point") if mattered else None,
+        unit,
+    )
+
+
+def _shared_unit(cells: pd.Series, found: dict[str, Amount]) -> str | None:
+    """A plain number may stand among sums of money, and a plain 0 among anything."""
+    units = {
+        cell: value.unit
+        for cell, value in found.items()
+        if value.unit or any(map(float, value.spellings.values()))
+    }
+    currencies = {cell: value.currency for cell, value in found.items() if value.currency}
+    shared = ""
+    for marks in (currencies, units):
+        usual = next((mark for mark, _ in Counter(marks.values()).most_common() if mark), "")
+        if odd := next((cell for cell, mark in marks.items() if mark != usual), None):
+            other = next(cell for cell, mark in marks.items() if mark == usual)
+            raise ValueError(
+                f"Column {cells.name!r} mixes units: row {row_of(cells, odd)} holds {odd!r}, and "
+                f"row {row_of(cells, other)} {other!r}. Write every cell in one unit, {REMEDY}."
+            )
+        shared += usual
+    return shared or None
+
+
+def row_of(cells: pd.Series, cell: str) -> int:
+    return int((cells == cell).idxmax())
