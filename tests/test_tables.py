@@ -4,6 +4,7 @@ import datetime
 import gzip
 import json
 import unicodedata
+from contextlib import nullcontext
 
 import numpy as np
 import openpyxl
@@ -177,7 +178,7 @@ def column(tmp_path, cells, separator=",", /, **reading):
         (["5%", "0", "7.5 %"], [0.05, 0, 0.075]),
         (["3 m²", "4.5 m²"], [3, 4.5]),
         (["1970-01", "1970-03", "1/1971"], [0, 59, 365]),
-        (["08:30", "1:15 PM", "23:00:36"], [8.5, 13.25, 23.01]),
+        (["08:30", "1:15 PM", "23:00"], [8.5, 13.25, 23]),
         (["31/01/2024", "2024-02-01", "2024/02/03"], [19753, 19754, 19756]),
         (["9999-12-31", "0001-01-01", "-"], [2932896, -719162, np.nan]),
         (["Monday, January 5th, 1970", "1970-01-01T12:00+06:00"], [4, 0.25]),
@@ -200,7 +201,9 @@ def test_cells_as_people_write_them(tmp_path, cells, values):
         (["2024-01-02", "unknown", "2024-01-04"], ",", "row 3, 'unknown' is not a date.*--missing"),
         (["2024-01-02", "2024-13-01", "2024-01-04"], ",", "row 3, '2024-13-01' is not a date"),
         (["13/01/2024", "01/13/2024"], ",", "--day-first"),
-        (["1:02:03", "59:30", "1:00:00"], ",", "row 3, '59:30' is not a time"),
+        (["1:02:03", "23:45", "1:00:00"], ",", "row 3, '23:45' is not a time"),
+        (["24-01-15", "24-02-20", "23-03-25"], ",", "year first"),
+        (["1.500 kr", "850 kr"], ",", "--decimal"),
     ],
 )
 def test_two_readings_get_a_message_that_names_the_cell(tmp_path, cells, separator, cause):
@@ -319,6 +322,7 @@ def test_headers_of_points(tmp_path, command):
     points, path = np.random.default_rng(0).normal(size=(20, 2)), tmp_path / "points.csv"
     for save in [
         lambda: pd.DataFrame(points).to_csv(path, index=False),
+        lambda: pd.DataFrame(points).to_csv(path),
         lambda: np.savetxt(path, points, header="made by a script of mine\nx y"),
         lambda: np.savetxt(path, points, header="x,y", delimiter=","),
     ]:
@@ -360,7 +364,7 @@ def test_a_stored_reading_reads_another_file_alike(tmp_path, command):
     )
     (tmp_path / "saved.json").write_text(json.dumps(saved))
     reading, path = gb.load(tmp_path / "saved.json").reading, tmp_path / "new.csv"
-    path.write_text("ZIP;extra;Day;price\n01;x;01/02/1970;1,500\n")
+    path.write_text("ZIP\textra\tDay\tprice\n01\tx\t01/02/1970\t1,500\n")
     assert load_like(path, reading, Reading(), with_target=False).X.to_dict("records") == [
         {"price": 1500, "day": 31, "zip": "01"}
     ]
@@ -371,3 +375,62 @@ def test_a_stored_reading_reads_another_file_alike(tmp_path, command):
         path.write_text(content, "utf-8")
         with pytest.raises(ValueError, match=cause):
             load_like(path, reading, Reading(), with_target=False)
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ([950, "1.2k", 800], "'1.2k'"),
+        ([12, "5%", "7%"], "'5%'"),
+        ([850, "2.566", 700], "--decimal"),
+    ],
+)
+def test_text_among_a_workbooks_numbers_keeps_its_scale(tmp_path, cells, cause):
+    pd.DataFrame({"x": cells, "label": list("aba")}).to_excel(tmp_path / "data.xlsx", index=False)
+    with pytest.raises(ValueError, match=cause):
+        load_dataset(tmp_path / "data.xlsx", "label", Reading())
+
+
+@pytest.mark.parametrize(
+    ("first", "flags", "second", "values"),
+    [
+        (["1.5", "2.25"], {}, "x;z\n1,125;0\n0,5;1\n", [1.125, 0.5]),
+        (["850", "900"], {"decimal": "comma"}, "x\n1.200\n", [1200]),
+        (["1970-01-05"] * 2, {"day_first": True}, "x\n01/02/1970\n", [31]),
+        (["A", "true"], {}, "x\ntrue\n", ["true"]),
+        (["TRUE", "FALSE"], {}, "x\nTRUE\nmaybe\n", ["True", "maybe"]),
+        (["500", "1200"], {}, "x\n1.2k\n3.4k\n", None),
+        (["5%", "12%"], {}, "x\n7\n9\n", None),
+    ],
+)
+def test_a_second_file_means_what_the_first_did(tmp_path, first, flags, second, values):
+    reading = column(tmp_path, first, **flags).reading
+    (path := tmp_path / "new.csv").write_text(second)
+    with pytest.raises(ValueError, match="in the first file") if values is None else nullcontext():
+        assert load_like(path, reading, Reading(), with_target=False).X["x"].tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("last", "is_data"),
+    [
+        (",$10,$20,", False),
+        ("Average,$2.5,$5,", False),
+        ("All,10,5,a", False),
+        ("name,x,z,label", False),
+        ("Total,$1,$7,a", True),
+        ("Max,$2.5,$5,a", True),
+    ],
+)
+def test_last_rows(tmp_path, last, is_data):
+    rows = "".join(f"n{i},${i},${2 * i},a\n" for i in range(1, 5))
+    assert len(load(tmp_path, f"name,x,z,label\n{rows}{last}\n").X) == 4 + is_data
+
+
+def test_another_columns_mark_is_named_or_not_trusted(tmp_path):
+    assert (
+        "'1.200' was read with a decimal comma"
+        in load(tmp_path, VARIANTS["points for thousands"]).notes[0]
+    )
+    with pytest.raises(ValueError, match="--decimal"):
+        load(tmp_path, 'x,ids,label\n"$1,500","1,2",a\n$850,"3,4",b\n')
+    assert column(tmp_path, ["1.125", "3", "4.500"], "\t").X["x"].tolist() == [1.125, 3, 4.5]

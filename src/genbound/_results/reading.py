@@ -18,6 +18,8 @@ class ColumnReading:
         The cells without a value, and the different values of a category.
     decimal, unit, day_first
         How numbers and dates were spelt, where the cells showed it.
+    booleans
+        Whether a category held true and false alone, whose letter case then does not count.
     """
 
     name: str
@@ -27,6 +29,7 @@ class ColumnReading:
     decimal: Literal["point", "comma"] | None = None
     unit: str | None = None
     day_first: bool | None = None
+    booleans: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,10 @@ class TableReading:
         As a spreadsheet numbers it; 0 if there is none.
     missing
         What counted as missing besides an empty cell, if the user said so.
+    decimal, day_first
+        What the user said of them.
     given
-        Which of "encoding" and "separator" the user chose.
+        Which of "encoding", "separator" and "sheet" the user chose.
     """
 
     format: Literal["text", "xlsx", "parquet", "built in"]
@@ -59,4 +64,6 @@ class TableReading:
     columns: tuple[ColumnReading, ...] = ()
     skipped: tuple[SkippedRows, ...] = ()
     missing: tuple[str, ...] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    day_first: bool | None = None
     given: tuple[str, ...] = ()

@@ -3,6 +3,7 @@
 import dataclasses
 import datetime
 import decimal
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from numbers import Real
@@ -16,6 +17,7 @@ from genbound._tables import dates, numbers
 from genbound._tables.hints import Decimal, Hints
 from genbound._tables.table import Table
 
+_BOOLEANS = ("true", "false")
 Typed = tuple[pd.Series, ColumnReading]
 
 
@@ -30,16 +32,18 @@ class _Cells:
 
 def typed_columns(
     table: Table, hints: Hints, known: Mapping[str, ColumnReading]
-) -> dict[str, Typed]:
-    """Each column's numbers or strings, with how it was read. `known` fixes some columns' kinds."""
-    done, pending = {}, {}
+) -> tuple[dict[str, Typed], list[str]]:
+    """Each column's values with how they were read, and notes. `known` fixes some kinds."""
+    done, pending, notes = {}, {}, []
     suspects = _perhaps_thousands(table, hints, known)
     respelt = table.as_typed(suspects).loc[table.frame.index] if table.as_typed and suspects else {}
     for name, column in table.frame.items():
         kind = known[name].kind if name in known else None
         if kind in ("text", "category"):
-            done[name] = _categories(as_text(column, hints, exactly=kind == "text"), kind)
+            text = as_text(column, hints, exactly=kind == "text")
+            done[name] = _categories(text, kind, known[name].booleans)
         elif column.dtype.kind in "iuf" and kind in (None, "number") and name not in respelt:
+            _check_unit(column, None, known.get(name))
             done[name] = _plain(column, table, hints)
         elif column.dtype.kind == "m":
             done[name] = _read(column / pd.Timedelta(hours=1), "time")
@@ -49,7 +53,19 @@ def typed_columns(
     for name, cells in pending.items():
         was = known.get(name)
         if cells.amounts is not None:
-            done[name] = _numbers(cells, table, hints.decimal or (was and was.decimal) or mark, was)
+            done[name] = _numbers(
+                cells, table, hints, hints.decimal or mark or (was.decimal if was else None), was
+            )
+            if (
+                mark
+                and not hints.decimal
+                and (cell := numbers.doubtful_cell(cells.amounts))
+                and ("," in cell or mark == "comma")
+            ):
+                notes.append(
+                    f"In column {name!r}, {cell!r} was read with a decimal {mark}, as the other "
+                    "columns have. --decimal overrules that."
+                )
         elif (temporal := was.kind if was else dates.temporal_kind(cells.text)) == "date":
             order = was.day_first if was and hints.day_first is None else hints.day_first
             days, order = dates.as_days(cells.text, order)
@@ -57,8 +73,9 @@ def typed_columns(
         elif temporal:
             done[name] = _read(dates.as_hours(cells.text), "time")
         else:
-            done[name] = _categories(cells.text, "category")
-    return {name: done[name] for name in table.frame}
+            booleans = all(level.lower() in _BOOLEANS for level in cells.text.dropna().unique())
+            done[name] = _categories(cells.text, "category", booleans)
+    return {name: done[name] for name in table.frame}, notes
 
 
 def _cells(column: pd.Series, table: Table, hints: Hints, kind: str | None) -> _Cells:
@@ -71,19 +88,36 @@ def _cells(column: pd.Series, table: Table, hints: Hints, kind: str | None) -> _
     )
 
 
-def _numbers(cells: _Cells, table: Table, mark: Decimal | None, was: ColumnReading | None) -> Typed:
-    amounts, text = cells.amounts or {}, cells.text.drop(cells.stored.index)
-    values, mark, unit = numbers.as_numbers(text, amounts, mark, _allows_point(table, amounts))
-    if was and unit not in (None, was.unit) and (was.unit or unit == "%"):
+def _numbers(
+    cells: _Cells, table: Table, hints: Hints, mark: Decimal | None, was: ColumnReading | None
+) -> Typed:
+    amounts, text, stored = cells.amounts or {}, cells.text.drop(cells.stored.index), cells.stored
+    bare_point = _allows_point(table, amounts) and (stored.empty or (stored % 1 > 0).any())
+    values, mark, unit = numbers.as_numbers(text, amounts, mark, bare_point)
+    if len(stored):
+        if stored.any() and (
+            odd := next((cell for cell, a in amounts.items() if a and a.unit), None)
+        ):
+            raise numbers.mixed_units(cells.text, odd, cells.text[stored.ne(0).idxmax()])
+        values = pd.concat([stored, values] if len(values) else [stored]).loc[cells.text.index]
+    _check_unit(values, unit, was)
+    return _read(_without_codes(values, hints), "number", decimal=mark, unit=unit)
+
+
+def _check_unit(values: pd.Series, unit: str | None, was: ColumnReading | None) -> None:
+    """A plain number is taken to be in the first file's unit, and a share to be a fraction."""
+    if was is None or unit == was.unit or (unit and not was.unit and numbers.is_currency(unit)):
+        return
+    if unit or (was.unit == "%" and (values.abs() > 1).any()):
         raise ValueError(
-            f"Column {was.name!r} is in {unit!r} here, but was in {was.unit or 'plain numbers'!r} "
-            "in the first file. Convert it."
+            f"Column {was.name!r} is in {unit or 'plain numbers'!r} here, but was in "
+            f"{was.unit or 'plain numbers'!r} in the first file. Write it as it was there."
         )
-    if len(cells.stored):
-        values = pd.concat([cells.stored, values] if len(values) else [cells.stored]).loc[
-            cells.text.index
-        ]
-    return _read(values, "number", decimal=mark, unit=unit)
+
+
+def _without_codes(column: pd.Series, hints: Hints) -> pd.Series:
+    codes = [float(cell) for cell in hints.missing if re.fullmatch(r"-?\d+(\.\d+)?", cell)]
+    return column.mask(column.isin(codes)) if codes else column
 
 
 def as_text(column: pd.Series, hints: Hints, *, exactly: bool = False) -> pd.Series:
@@ -93,9 +127,7 @@ def as_text(column: pd.Series, hints: Hints, *, exactly: bool = False) -> pd.Ser
     texts, markers = list(map(_spelt, values)), {"", *hints.missing}
     if not exactly:
         markers = set(hints.markers)
-        texts = [unicodedata.normalize("NFC", text.strip()) for text in texts]
-        if all(text.lower() in ("true", "false") or text in markers for text in texts):
-            texts = [text if text in markers else text.capitalize() for text in texts]
+        texts = [unicodedata.normalize("NFC", text.strip()).replace("\xa0", " ") for text in texts]
     kept = np.array(
         [np.nan if text in markers else text for text in texts] + [np.nan], dtype=object
     )
@@ -106,7 +138,7 @@ def _spelt(cell: object) -> str:
     if isinstance(cell, datetime.timedelta):
         minutes, seconds = divmod(cell.total_seconds(), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
-    return str(cell)
+    return f"{cell:.0f}" if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
 def _stored_numbers(column: pd.Series) -> pd.Series:
@@ -119,8 +151,7 @@ def _stored_numbers(column: pd.Series) -> pd.Series:
 def _plain(column: pd.Series, table: Table, hints: Hints) -> Typed:
     if not isinstance(column.dtype, np.dtype):
         column = column.astype(float if column.hasnans else column.dtype.numpy_dtype)
-    if codes := [float(cell) for cell in hints.missing if _is_float(cell)]:
-        column = column.mask(column.isin(codes))
+    column = _without_codes(column, hints)
     # A row that was skipped must not leave whole numbers as floats.
     if (
         column.dtype.kind == "f"
@@ -132,17 +163,18 @@ def _plain(column: pd.Series, table: Table, hints: Hints) -> Typed:
     return _read(column, "number", decimal="point" if has_fractions else None)
 
 
-def _is_float(cell: str) -> bool:
-    return cell.removeprefix("-").replace(".", "", 1).isdecimal()
-
-
 def _read(values: pd.Series, kind: Any, **spelling: Any) -> Typed:
     missing = 0 if values.dtype.kind in "iu" else int(values.isna().sum())
     return values, ColumnReading(str(values.name), kind, missing, **spelling)
 
 
-def _categories(cells: pd.Series, kind: Any) -> Typed:
-    return cells, dataclasses.replace(_read(cells, kind)[1], levels=int(cells.nunique()))
+def _categories(cells: pd.Series, kind: Any, booleans: bool) -> Typed:
+    if booleans:
+        spelt = {
+            cell: cell.capitalize() for cell in cells.dropna().unique() if cell.lower() in _BOOLEANS
+        }
+        cells = cells.replace(spelt).astype(object)
+    return _read(cells, kind, levels=int(cells.nunique()), booleans=booleans)
 
 
 def _shows_point(column: pd.Series) -> bool:
@@ -176,15 +208,22 @@ def _shown_by_file(
         return None
     marks = {mark for cells in pending for mark in numbers.shown_marks(cells.amounts or {})}
     marks |= {reading.decimal for _, reading in done if reading.decimal}
-    return marks.pop() if len(marks) == 1 else None
+    # Between commas, "1,2" may as well be a list.
+    return (
+        marks.pop()
+        if len(marks) == 1 and (marks, table.reading.separator) != ({"comma"}, ",")
+        else None
+    )
 
 
 def _allows_point(table: Table, amounts: dict[str, numbers.Amount | None]) -> bool:
     """Whether 1.500 may pass for one and a half when nothing else shows the mark."""
-    if table.reading.separator == ";":  # it is chosen where commas mark decimals
+    values = {cell: value for cell, value in amounts.items() if value}
+    # Semicolons are chosen where commas mark decimals, and money seldom has three of them.
+    if table.reading.separator == ";" or any(value.currency for value in values.values()):
         return False
-    if table.reading.separator == "," and not any(
-        value and value.currency for value in amounts.values()
-    ):
+    if table.reading.separator == "," and not any(value.unit for value in values.values()):
         return True
-    return all("." in cell and not (value and value.currency) for cell, value in amounts.items())
+    sizes = {cell: abs(float(value.spellings.get("point", 0))) for cell, value in values.items()}
+    largest = max((size for cell, size in sizes.items() if "." in cell), default=0)
+    return max(sizes.values(), default=0) <= 2 * largest

@@ -12,7 +12,7 @@ from genbound._phrases import counted
 from genbound._results.reading import ColumnReading, SkippedRows, TableReading
 from genbound._tables.columns import as_text, typed_columns
 from genbound._tables.doubts import doubts, is_footer
-from genbound._tables.files import read_table
+from genbound._tables.files import format_of, read_table
 from genbound._tables.hints import Hints, find_name, listed
 from genbound._tables.numbers import row_of
 from genbound._tables.table import Table, Wanted, filled_cells
@@ -64,6 +64,14 @@ def load_dataset(
     dropped = {find_name(name, names, "--drop") for name in hints.drop}
     if target in dropped:
         raise ValueError(f"{target!r} is the target, so it cannot be dropped.")
+    if (
+        not supervised
+        and table.reading.header_row
+        and names[0] == "column 1"
+        and len(names) > 1
+        and not square
+    ):
+        dropped.add(names[0])  # pandas and R leave their row names without a name
     text = [find_name(name, names, "--text") for name in hints.text]
     return _dataset(table, target, hints, dropped, [ColumnReading(name, "text") for name in text])
 
@@ -74,13 +82,23 @@ def load_like(path: Path, first: TableReading, hints: Hints, *, with_target: boo
         c for c in first.columns if c.kind != "dropped" and (with_target or c.name != first.target)
     ]
     chosen = {key: getattr(hints, key) or getattr(first, key) for key in first.given}
-    if path.suffix.lower() in (".xlsx", ".xlsm", ".parquet", ".pq"):
-        chosen = {}
+    chosen = chosen if format_of(path) == first.format else {}
+    used = [
+        dataclasses.replace(
+            c,
+            decimal=c.decimal or first.decimal,
+            day_first=first.day_first if c.day_first is None else c.day_first,
+        )
+        for c in used
+    ]
     hints = dataclasses.replace(hints, missing=hints.missing or first.missing or (), **chosen)
     if first.header_row == 0 and first.format in ("text", "xlsx") and hints.header_row is None:
         hints = dataclasses.replace(hints, header_row=0)
     as_typed = [c.name for c in used if c.kind != "number" or c.name == first.target]
     table = read_table(path, hints, Wanted([column.name for column in used], as_typed))
+    if (table.reading.separator == ";") != (first.separator == ";"):
+        # It was saved under other regional settings, so the first file's mark says nothing.
+        used = [dataclasses.replace(column, decimal=None) for column in used]
     names = list(table.frame.columns)
     source = f"{path.name} lacks a column of the first file"
     renamed = {find_name(column.name, names, source): column.name for column in used}
@@ -129,10 +147,10 @@ def _dataset(
         ):
             raise ValueError(f"{fault}, or leave column {name!r} out with --drop.")
     kept = dataclasses.replace(table, frame=cells.drop(columns=list(dropped)) if dropped else cells)
-    typed = typed_columns(kept, hints, {column.name: column for column in known})
+    typed, marks = typed_columns(kept, hints, {column.name: column for column in known})
     if len(typed) == (target is not None):
         raise ValueError("No column is left to learn from. Check --separator and --drop.")
-    frame = pd.DataFrame({name: values for name, (values, _) in typed.items()})
+    frame = pd.DataFrame({name: values for name, (values, _) in typed.items()}, copy=False)
     if (
         all(reading.missing for _, reading in typed.values())
         and (empty := frame.isna().all(axis=1)).any()
@@ -141,8 +159,9 @@ def _dataset(
             raise ValueError("The table has no rows of data.")
         skipped.append(SkippedRows(tuple(frame.index[empty].tolist()), "without a value"))
         kept = dataclasses.replace(kept, frame=kept.frame[~empty])
-        typed = typed_columns(kept, hints, {column.name: column for column in known})
-        frame = pd.DataFrame({name: values for name, (values, _) in typed.items()})
+        typed, marks = typed_columns(kept, hints, {column.name: column for column in known})
+        frame = pd.DataFrame({name: values for name, (values, _) in typed.items()}, copy=False)
+    notes += marks
     for name, (values, column) in typed.items():
         if values.dtype.kind == "f" and (infinite := np.isinf(values)).any():
             raise ValueError(
@@ -177,7 +196,9 @@ def _dataset(
         ),
         skipped=(*table.reading.skipped, *skipped),
         missing=hints.missing or None,
-        given=tuple(key for key in ("encoding", "separator") if getattr(hints, key)),
+        given=tuple(key for key in ("encoding", "separator", "sheet") if getattr(hints, key)),
+        decimal=hints.decimal,
+        day_first=hints.day_first,
     )
     return Dataset(
         frame,
@@ -205,6 +226,11 @@ def _rows_of_data(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[SkippedRows],
         frame = frame.drop(empty)
         if inner := empty[empty < frame.index[-1]].tolist():
             skipped.append(SkippedRows(tuple(inner), "empty"))
+    if frame.dtypes.iloc[0].kind == "O" and frame.shape[1] > 1:
+        alike = frame[frame.iloc[:, 0].astype(object) == frame.columns[0]]
+        if len(again := alike.index[(alike.astype(object) == list(frame.columns)).all(axis=1)]):
+            frame = frame.drop(again)
+            skipped.append(SkippedRows(tuple(again.tolist()), "the header again"))
     while len(notes) < _MOST_FOOTERS and (reason := is_footer(frame)):
         skipped.append(SkippedRows((int(frame.index[-1]),), reason))
         notes.append(f"Row {frame.index[-1]} looks like {reason}, and was skipped.")

@@ -42,7 +42,8 @@ def temporal_kind(cells: pd.Series) -> str | None:
     # Seasons such as 2011-12 and 2012-13 look like months until the second.
     is_month = [bool(_WHOLE_MONTH.fullmatch(cell)) for cell in sample]
     others = [cell for cell, fits in zip(sample, is_month, strict=True) if not fits]
-    has_seasons = any(re.fullmatch(r"\d+[-/]\d+", cell) for cell in others)
+    follow_on = (cell[2:4].isdigit() and cell[5:] == f"{int(cell[2:4]) + 1:02}" for cell in sample)
+    has_seasons = any(re.fullmatch(r"\d+[-/]\d+", cell) for cell in others) or all(follow_on)
     return "date" if 2 * len(others) < len(sample) and not has_seasons else None
 
 
@@ -87,6 +88,14 @@ def _moment(cell: str, day_first: bool | None) -> datetime:
 def _shown_order(cells: pd.Series, matches: list[re.Match[str]]) -> bool | None:
     day_first = any(int(match[1]) > 12 or match[2] == "." for match in matches)
     month_first = any(int(match[3]) > 12 for match in matches)
+    lasts = {
+        short[1] for match in matches if (short := re.match(r"\d\d[-/]\d\d[-/](\d\d)\b", match[0]))
+    }
+    if not month_first and len({match[1] for match in matches}) < len(lasts) and max(lasts) <= "31":
+        raise ValueError(
+            f"In column {cells.name!r}, row {row_of(cells, matches[0][0])}, {matches[0][0]!r} "
+            "could have the year first. Write dates as 2024-12-31, or pass --day-first."
+        )
     unlike = [match[0] for match in matches if int(match[1]) != int(match[3])]
     if unlike and day_first == month_first:
         raise ValueError(
@@ -102,9 +111,9 @@ def as_hours(cells: pd.Series) -> pd.Series:
     has_seconds = any(match and match[3] for match in matches.values())
     hours = {}
     for cell, match in matches.items():
-        # Beside 1:02:03, 59:30 is minutes and seconds.
-        if match is None or (has_seconds and not match[3] and int(match[1]) > 24):
-            raise _stray(cells, cell, "a time in hours and minutes")
+        # Beside 1:02:03, 23:45 may be minutes and seconds.
+        if match is None or (has_seconds and not (match[3] or match[4])):
+            raise _stray(cells, cell, "a time like the others")
         hour = int(match[1]) % 12 + 12 * (match[4][0] in "pP") if match[4] else int(match[1])
         hours[cell] = hour + int(match[2]) / 60 + float(match[3] or 0) / 3600
     return cells.map(hours).astype(float)

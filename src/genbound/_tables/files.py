@@ -15,21 +15,25 @@ from genbound._tables.workbooks import read_workbook
 _MOST_WORKBOOK_BYTES = 2**25
 
 
+def format_of(path: Path) -> str:
+    formats = {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx", ".xlsm": "xlsx"}
+    return formats.get(path.suffix.lower(), "text")
+
+
 def read_table(path: Path, hints: Hints, wanted: Wanted) -> Table:
-    suffix = path.suffix.lower()
-    kind = {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx", ".xlsm": "xlsx"}.get(suffix)
+    suffix, kind = path.suffix.lower(), format_of(path)
     check_file(path, _MOST_WORKBOOK_BYTES if kind == "xlsx" else MOST_BYTES)
     if suffix in (".xls", ".ods", ".numbers", ".zip", ".json", ".npy", ".npz"):
         raise ValueError(f"{suffix} files are not read as tables. Save the data as CSV or xlsx.")
     applies = {"sheet": kind == "xlsx", "header_row": kind != "parquet"}
     for flag in ("sheet", "header_row", "separator", "encoding"):
-        if getattr(hints, flag) is not None and not applies.get(flag, kind is None):
+        if getattr(hints, flag) is not None and not applies.get(flag, kind == "text"):
             raise ValueError(
                 f"--{flag.replace('_', '-')} does not apply to {path.name}. Leave it out."
             )
     if kind == "parquet":
         return read_parquet(path)
-    return (read_workbook if kind else read_text)(path, hints, wanted)
+    return (read_workbook if kind == "xlsx" else read_text)(path, hints, wanted)
 
 
 def read_parquet(path: Path) -> Table:
@@ -38,7 +42,13 @@ def read_parquet(path: Path) -> Table:
     try:
         metadata = pyarrow.parquet.read_metadata(path)
         check_limit(metadata.num_rows * metadata.num_columns, MOST_CELLS, "cells")
-        frame = pd.read_parquet(path)
+        stored = pyarrow.parquet.read_table(path)
+        # pandas cannot read back its own record of a nested Arrow type.
+        columns = (stored.schema.pandas_metadata or {}).get("columns", [])
+        is_nested = any("<" in str(column["numpy_type"]) for column in columns)
+        frame = stored.to_pandas(ignore_metadata=is_nested).drop(
+            columns="__index_level_0__", errors="ignore"
+        )
     except pyarrow.ArrowException as error:
         raise ValueError(f"{path} is not a readable Parquet file: {error}") from None
     if named := [name for name in frame.index.names if name is not None and name not in frame]:

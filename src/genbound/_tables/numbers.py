@@ -73,6 +73,10 @@ def amounts(cells: pd.Series, *, surely: bool = False) -> dict[str, Amount | Non
     counts = present.value_counts(sort=False)
     if not surely and not any(map(amount, counts.index[:: len(counts) // 200 + 1])):
         return None if cells.notna().any() else {}
+    if not surely and all(
+        re.fullmatch(r"([12]?\d?\d\.){3}[012]?\d?\d", cell) for cell in counts.index
+    ):
+        return None  # network addresses
     found = {cell: amount(cell) for cell in counts.index}
     marked = [value for value in found.values() if value and value.unit]
     units = {value.unit for value in marked}
@@ -138,13 +142,26 @@ def _shared_unit(cells: pd.Series, found: dict[str, Amount]) -> str | None:
     for marks in (currencies, units):
         usual = next((mark for mark, _ in Counter(marks.values()).most_common() if mark), "")
         if odd := next((cell for cell, mark in marks.items() if mark != usual), None):
-            other = next(cell for cell, mark in marks.items() if mark == usual)
-            raise ValueError(
-                f"Column {cells.name!r} mixes units: row {row_of(cells, odd)} holds {odd!r}, and "
-                f"row {row_of(cells, other)} {other!r}. Write every cell in one unit, {REMEDY}."
-            )
+            raise mixed_units(cells, odd, next(cell for cell in marks if marks[cell] == usual))
         shared += usual
     return shared or None
+
+
+def mixed_units(cells: pd.Series, odd: str, other: str) -> ValueError:
+    return ValueError(
+        f"Column {cells.name!r} mixes units: row {row_of(cells, odd)} holds {odd!r}, and row "
+        f"{row_of(cells, other)} {other!r}. Write every cell in one unit, {REMEDY}."
+    )
+
+
+def is_currency(unit: str) -> bool:
+    return bool(_CURRENCY.fullmatch(unit))
+
+
+def doubtful_cell(found: dict[str, Amount | None]) -> str | None:
+    """One whose value hangs on the decimal mark, in a column that shows none."""
+    unsure = (cell for cell, a in found.items() if a and len(set(a.spellings.values())) > 1)
+    return None if shown_marks(found) else next(unsure, None)
 
 
 def row_of(cells: pd.Series, cell: str) -> int:

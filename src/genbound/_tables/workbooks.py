@@ -70,6 +70,10 @@ def read_workbook(path: Path, hints: Hints, wanted: Wanted) -> Table:
         if row > top and column <= len(names):
             faults.setdefault(names[column - 1], fault)
     formulas.close()
+    if errors := [
+        cell for row in sheet.iter_rows(start + 1) for cell in row if cell.data_type == "e"
+    ]:
+        notes += (f"Errors such as {errors[0].value} in {errors[0].coordinate} count as missing.",)
     for title, label in zip(sample[top], names, strict=True):
         if not title.strip() and filled_cells(frame[label]).empty:
             del frame[label]
@@ -84,7 +88,7 @@ def _workbook_faults(sheet: Any, formulas: Any) -> list[tuple[int, int, str]]:
         for area in sheet.merged_cells.ranges
         if sheet.cell(area.min_row, area.min_col).value is not None
         for column in range(area.min_col + (area.min_row == area.max_row), area.max_col + 1)
-        if area.min_row < area.max_row or area.max_row < sheet.max_row
+        if area.min_row < sheet.max_row or area.max_col - area.min_col + 1 < sheet.max_column
     ]
     for cell in itertools.chain.from_iterable(formulas.iter_rows()):
         stored = sheet.cell(cell.row, cell.column) if cell.data_type == "f" else None
