@@ -5,13 +5,14 @@ Each also names a fault that it exposes: a guard removed or, by default, the bou
 """
 
 import contextlib
+import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
 from unittest import mock
 
 import numpy as np
 from scipy.stats import norm
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import RidgeClassifier
@@ -20,6 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import genbound as gb
+from genbound._certificates import guarantees
 from genbound._certificates.evidence import Claim
 
 TREE = DecisionTreeClassifier()
@@ -147,6 +149,101 @@ def without_margin():
     return mock.patch.object(gb.MinimaxTube, "contains", contains)
 
 
+def without_shuffling():
+    """The file's order passes for a random one."""
+    in_order = mock.Mock(permutation=lambda rows: np.arange(rows) if np.isscalar(rows) else rows)
+    stack = contextlib.ExitStack()
+    for module in ("evidence", "progressive"):
+        stack.enter_context(
+            mock.patch(f"genbound._certificates.{module}.stream", return_value=in_order)
+        )
+    return stack
+
+
+def without_deviation():
+    """The scored losses' mean passes for the risk."""
+
+    def broken(facts, delta):
+        return guarantees.Derived(facts.observed, "", [])
+
+    return mock.patch.dict(guarantees._INEQUALITIES, progressive=broken)
+
+
+@contextlib.contextmanager
+def with_the_last_model():
+    """It is shipped in place of the average, as if more rows always helped."""
+    certify = gb.certify
+
+    def last(*arguments, **options):
+        found = certify(*arguments, **options)
+        return dataclasses.replace(found, model=found.model.estimators[-1])
+
+    with mock.patch.object(gb, "certify", last):
+        yield
+
+
+def without_disagreement():
+    sound = guarantees._INEQUALITIES["refit"]
+
+    def broken(facts, delta):
+        facts.disagreements = 0
+        return sound(facts, delta)
+
+    return mock.patch.dict(guarantees._INEQUALITIES, refit=broken)
+
+
+def squared(model, X, y):
+    return (model.predict(X) - y) ** 2
+
+
+def brier(model, X, y):
+    return (model.predict_proba(X)[:, 0] - (y == 0)) ** 2
+
+
+def log_loss(model, X, y):
+    chances = np.c_[model.predict_proba(X), np.zeros(len(y))]
+    return -np.log(np.maximum(chances[np.arange(len(y)), y], 1e-6))
+
+
+def by_target(draw, sign=1):
+    def in_order(rng):
+        arguments, truth = draw(rng)
+        order = np.argsort(arguments["y"], kind="stable")[::sign]
+        return {**arguments, "X": arguments["X"][order], "y": arguments["y"][order]}, truth
+
+    return in_order
+
+
+def with_unlabelled(draw, count=400):
+    def more(rng):
+        arguments, truth = draw(rng)
+        return {**arguments, "unlabelled": LINE[rng.integers(400, size=count)]}, truth
+
+    return more
+
+
+class Drifting(RegressorMixin, BaseEstimator):
+    """The more rows, the further it is from the targets' mean."""
+
+    def fit(self, X, y):
+        self.value_ = 0.5 + len(y) / 800
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), self.value_)
+
+
+class Souring(ClassifierMixin, BaseEstimator):
+    """Its threshold is right up to 150 rows, and off with more."""
+
+    def fit(self, X, y):
+        self.edge_ = 0.5 * (len(y) > 150)
+        return self
+
+    def predict(self, X):
+        return (X[:, 0] > self.edge_).astype(int)
+
+
 def largest_negative(X, y):
     return [np.argmax(np.where(y == 0, X[:, 0], -np.inf))]
 
@@ -190,6 +287,9 @@ CAPPED = gb.Loss(lambda model, X, y: np.minimum(abs(model.predict(X) - y), 1), (
 # Steps that forget at once, and a narrow ramp, leave the deviation term almost alone in the bound.
 SIDES = np.sign(LINE)
 FORGETFUL = {"alpha": 20, "step_size": 0.0488, "fit_intercept": False, "epochs": 0.01}
+SPIKES, RAMP = np.where(RARE, 1, 0.05), (LINE[:, 0] + 1) / 2
+ZERO = DummyRegressor(strategy="constant", constant=0.0)
+PROGRESSIVE = {"method": "progressive", "target_range": (0, 1)}
 TIGHT = {"trials": 300, "delta": 0.004}
 
 SCENARIOS = {
@@ -204,6 +304,49 @@ SCENARIOS = {
             loss=CAPPED,
         ),
         **TIGHT,
+    ),
+    "betting, rare large losses": Scenario(
+        drawn_from(LINE, SPIKES, 300, ZERO, squared, target_range=(0, 1)), **TIGHT
+    ),
+    "betting, sorted file": Scenario(
+        by_target(drawn_from(LINE, RAMP, 400, ZERO, squared, target_range=(0, 1))),
+        without_shuffling,
+    ),
+    "betting, worse with more rows": Scenario(
+        drawn_from(LINE, RAMP, 400, Drifting(), squared, target_range=(0, 1)), **TIGHT
+    ),
+    "progressive, rare large losses": Scenario(
+        drawn_from(LINE, SPIKES, 300, ZERO, squared, **PROGRESSIVE), without_deviation, trials=20
+    ),
+    "progressive, sorted file": Scenario(
+        by_target(drawn_from(LINE, RAMP, 200, ZERO, squared, **PROGRESSIVE), -1), without_shuffling
+    ),
+    "progressive, worse with more rows": Scenario(
+        drawn_from(LINE, RAMP, 400, Drifting(), squared, **PROGRESSIVE), with_the_last_model
+    ),
+    "progressive, Brier loss": Scenario(
+        drawn_from(LINE, NOISY, 200, DummyClassifier(), brier, method="progressive", loss="brier"),
+        without_deviation,
+        trials=60,
+    ),
+    "progressive, log loss": Scenario(
+        drawn_from(LINE, RARE, 200, DummyClassifier(), log_loss, method="progressive", loss="log"),
+        without_deviation,
+        trials=30,
+    ),
+    "refit, rare class": Scenario(
+        with_unlabelled(drawn_from(LINE, RARE, 300, DummyClassifier()), 3000),
+        trials=300,
+        delta=0.004,
+    ),
+    "refit, sorted file": Scenario(
+        with_unlabelled(
+            by_target(drawn_from(LINE, CLEAN * (LINE[:, 0] > 0.4), 200, DummyClassifier()))
+        ),
+        without_shuffling,
+    ),
+    "refit, worse with more rows": Scenario(
+        with_unlabelled(drawn_from(LINE, CLEAN, 200, Souring())), without_disagreement
     ),
     "hold-out, 8 candidates": Scenario(
         coin_flips(300, 1, [DummyClassifier(strategy="uniform", random_state=s) for s in range(8)]),

@@ -70,7 +70,7 @@ def test_the_lower_end_from_witnesses_keeps_its_confidence():
 def test_interval_for_a_mean_keeps_its_confidence(chance):
     """False alarm rate 1e-3."""
     draws = (np.random.default_rng(0).random((300, 60)) < chance).astype(float)
-    intervals = [gap.bounded_mean(row, 0, 1, 0.05, "") for row in draws]
+    intervals = [gap.bounded_mean(row, (0, 1), 0.01, 0.05, "") for row in draws]
 
     def misses(shrink):
         return sum(

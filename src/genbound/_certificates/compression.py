@@ -12,7 +12,6 @@ from genbound._certificates.evidence import (
     Evidence,
     declared,
     enforced,
-    unit_mean,
 )
 from genbound._certificates.preprocessing import fit_behind_prefix
 from genbound._estimators.pick_to_learn import PickToLearn
@@ -97,9 +96,11 @@ def _fixed_size(claim: Claim) -> Evidence:
     rest, sizes = np.delete(scored.losses, kept), {"k": int(scheme.k), "kept_rows": len(kept)}
     if scored.scorer.is_binary:
         return Evidence("kept", scored, sizes, assumptions, {"other_errors": int(rest.sum())})
-    assert scored.scorer.range is not None
-    mean = unit_mean(rest, scored.scorer.range)
-    return Evidence("kept", scored, sizes, assumptions, {"other_mean": mean})
+    # One order of all rows serves every choice of kept ones.
+    order = stream(claim.learner.seed, "order").permutation(n)
+    low, high = scored.scorer.range or (0, 1)
+    losses = (scored.losses[order[~np.isin(order, kept)]] - low) / (high - low)
+    return Evidence("kept", scored, sizes, assumptions, {"losses": losses})
 
 
 def _convex_program(claim: Claim) -> Evidence:

@@ -12,9 +12,9 @@ from genbound._random import stream
 from genbound._results.certificate import Assumption
 from genbound._retraining.fits import Fits
 from genbound._retraining.learners import Learner
-from genbound._retraining.losses import Loss, Scorer, clipped_loss
+from genbound._retraining.losses import Loss, Scorer, bounded_loss
 from genbound._retraining.rows import count_rows, take
-from genbound._types import Array, Rows
+from genbound._types import Array, Progress, Rows
 from genbound.bounds._rounding import added
 
 
@@ -30,6 +30,11 @@ class Claim:
     holdout: float
     vc_dimension: int | None
     trained: Any = None  # a model to certify as it is
+    loss_cap: float | None = None
+    target_range: tuple[float, float] | None = None
+    unlabelled: Rows = None
+    n_jobs: int | None = None
+    progress: Progress | None = None
 
     @property
     def structure(self) -> Structure:
@@ -44,18 +49,25 @@ class Claim:
         return take(self.X, positions), take(self.y, positions)
 
     def scorer(self, y: Rows) -> Scorer:
-        loss, last = self.structure.loss(self.loss), self.structure.core
-        clips = type(last) is ProjectedSGDRegressor and last.target_range is not None
-        if clips and loss in (None, "squared", "absolute"):
-            loss = clipped_loss(str(loss or "squared"), last.target_range)
+        loss, last, ends = self.structure.loss(self.loss), self.structure.core, self.target_range
+        if type(last) is ProjectedSGDRegressor and loss in (None, "squared", "absolute"):
+            ends = ends or last.target_range
+        if ends is not None or self.loss_cap is not None:
+            default = "zero_one" if self.learner.task == "classification" else "squared"
+            loss = bounded_loss(self.loss or default, self.loss_cap, ends)
         scorer = Scorer(loss, self.learner, y, self.y)
         if scorer.range is None:
             raise ValueError(
-                f"The {scorer.name} loss is unbounded, so no sample can bound its mean. Pass "
-                "loss=genbound.Loss(function, range=(low, high)) with a clipped loss (--loss-cap "
-                "in the command), or certify a MinimaxTube."
+                f"The {scorer.name} loss is unbounded, so no sample can bound its mean. Declare "
+                "target_range=(low, high) or loss_cap (--target-range, --loss-cap), pass "
+                "loss=genbound.Loss(function, range), or certify a MinimaxTube."
             )
         return scorer
+
+    def shuffled(self, losses: Array, loss_range: tuple[float, float] | None) -> Array:
+        """On the scale from 0 to 1, and in a random order, since a file may be sorted."""
+        low, high = loss_range or (0, 1)
+        return stream(self.learner.seed, "order").permutation((losses - low) / (high - low))
 
     def scored(self, model: Any, positions: Array) -> "Scored":
         """The whole model's losses on those of the user's rows."""

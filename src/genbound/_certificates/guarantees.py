@@ -6,10 +6,15 @@ from functools import partial
 from types import SimpleNamespace as Facts
 from typing import Any
 
+import numpy as np
+
 from genbound import bounds
+from genbound._phrases import up
 from genbound._results.comparison import Comparison
+from genbound.bounds._betting import largest_plausible_mean, progressive_risk
 from genbound.bounds._counting import growth_gap, log_growth, log_stumps, log_subsamples
 from genbound.bounds._lemma2 import deviation, massart
+from genbound.bounds._risk import beside_kept_rows
 from genbound.bounds._rounding import added
 
 _THIS = "This certificate."
@@ -37,21 +42,39 @@ def _in_range(risk: float, facts: Facts) -> float:
 
 
 def _held_out(facts: Facts, delta: float) -> Derived:
-    n = facts.n
+    n, others = facts.n, []
     if hasattr(facts, "errors"):
         name, risk = "exact hold-out", bounds.holdout_risk(errors=facts.errors, n=n, delta=delta)
     else:
-        name, risk = "kl hold-out", bounds.holdout_kl_risk(mean_loss=facts.mean, n=n, delta=delta)
+        name, risk = "betting hold-out", bounds.betting_risk(losses=facts.losses, delta=delta)
+        others = [
+            ("The kl form", bounds.holdout_kl_risk(mean_loss=facts.mean, n=n, delta=delta), "")
+        ]
     trained = facts.training_rows or n
     printed = bounds.gap_from_arc(worst_case_arc=0.5, n=trained, delta=delta, sharp=False)
     unknown = "For a learner of unknown structure, the only proven worst-case ARC is b/2."
     rows = [
         ("Hold-out", risk, _THIS),
+        *others,
         ("Hoeffding's inequality", added(facts.mean, deviation(n, delta, 1.0)), ""),
         ("Lemma 2, as printed", printed, unknown),
     ]
     comparisons = [risk_row(row, _in_range(value, facts), note) for row, value, note in rows]
     return Derived(_in_range(risk, facts), name, comparisons)
+
+
+def _progressive(facts: Facts, delta: float) -> Derived:
+    risk = _in_range(progressive_risk(facts.blocks, delta), facts) + facts.allowance
+    return Derived(risk, "progressive validation", [risk_row("Progressive", risk, _THIS)])
+
+
+def _refit(facts: Facts, delta: float) -> Derived:
+    half = delta / 2
+    partner = bounds.holdout_risk(errors=facts.errors, n=facts.n, delta=half)
+    apart = bounds.holdout_risk(errors=facts.disagreements, n=facts.unlabelled_rows, delta=half)
+    risk = added(partner, apart)
+    note = f"{_THIS} {up(partner)} for the second model, and {up(apart)} for their disagreement."
+    return Derived(risk, "hold-out and disagreement", [risk_row("Refit", risk, note)])
 
 
 def _picked(facts: Facts, delta: float) -> Derived:
@@ -67,7 +90,7 @@ def _kept(facts: Facts, delta: float) -> Derived:
     if hasattr(facts, "other_errors"):
         risk = bounds.compression_risk(errors=facts.other_errors, **given)
     else:
-        risk = bounds.compression_kl_risk(mean_loss=facts.other_mean, **given)
+        risk = largest_plausible_mean(np.asarray(facts.losses), -beside_kept_rows(**given)[1])
     risk, rows = _in_range(risk, facts), _theorem_10(facts.k, facts.mean, facts, delta, fixed=True)
     return Derived(risk, "compression bound", [risk_row("Compression", risk, _THIS), *rows])
 
@@ -142,6 +165,8 @@ def _descent(facts: Facts, delta: float) -> Derived:
 
 _INEQUALITIES: dict[str, Callable[[Facts, float], Derived]] = {
     "held out": _held_out,
+    "progressive": _progressive,
+    "refit": _refit,
     "picked": _picked,
     "kept": _kept,
     "convex program": _convex_program,

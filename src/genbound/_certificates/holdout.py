@@ -28,5 +28,10 @@ def by_holdout(claim: Claim) -> Evidence:
         (training, held), model = claim.split(0, "holdout"), claim.trained
         premise = declared("The model was trained on other rows. It is certified as it is.")
     scored = claim.scored(model, held)
-    errors = {"errors": int(scored.losses.sum())} if scored.scorer.is_binary else {}
-    return Evidence("held out", scored, {"training_rows": len(training), **errors}, [premise])
+    sizes = {"training_rows": len(training)}
+    if scored.scorer.is_binary:
+        return Evidence(
+            "held out", scored, {**sizes, "errors": int(scored.losses.sum())}, [premise]
+        )
+    losses = claim.shuffled(scored.losses, scored.scorer.range)
+    return Evidence("held out", scored, sizes, [premise], {"losses": losses})

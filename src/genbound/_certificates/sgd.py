@@ -4,11 +4,13 @@ import dataclasses
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from genbound._certificates.evidence import TWO_LABELS, Claim, Evidence, enforced
 from genbound._certificates.preprocessing import fit_behind_prefix
 from genbound._checks import check_range
 from genbound._estimators.sgd import ProjectedSGDClassifier
+from genbound._retraining.learners import as_learner, with_last_step
 
 
 def by_sgd(claim: Claim) -> Evidence:
@@ -21,6 +23,14 @@ def by_sgd(claim: Claim) -> Evidence:
     classifies = type(template) is ProjectedSGDClassifier
     if classifies:
         claim.require_error_rate("SGD")
+    elif claim.loss_cap is not None:
+        raise ValueError("method='sgd' takes no loss_cap. Use target_range, or method='holdout'.")
+    elif claim.target_range not in (None, _own_range(template) or claim.target_range):
+        raise ValueError("target_range differs from the regressor's own. Give one of them.")
+    elif template.target_range is None and claim.target_range is not None:
+        ranged = clone(template).set_params(target_range=claim.target_range)
+        learner = as_learner(with_last_step(claim.learner.template, ranged), claim.learner.seed)
+        return by_sgd(dataclasses.replace(claim, learner=learner))
     elif template.target_range is None or claim.loss not in (None, "squared", "absolute"):
         raise ValueError(
             "An unbounded loss cannot be certified. Give the regressor target_range=(low, high), "
@@ -56,6 +66,10 @@ def by_sgd(claim: Claim) -> Evidence:
     constants["training_loss"] = float(losses.mean())
     run = {"ages": sgd.ages_, "batch_size": int(sgd.batch_size), "trained_loss": _shape(sgd)}
     return Evidence("descent", scored, constants, assumptions, {**run, "top": top})
+
+
+def _own_range(sgd: Any) -> tuple[float, float] | None:
+    return None if sgd.target_range is None else check_range("target_range", sgd.target_range)
 
 
 def _shape(sgd: Any) -> tuple[str, float, float]:

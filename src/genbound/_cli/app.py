@@ -35,6 +35,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if arguments[:1] == ["bound"]:  # an inequality may be spelled as it is in Python
         arguments[1:2] = [name.replace("_", "-") for name in arguments[1:2]]
+    if "--target-range" in arguments:  # 0,10 is taken like 0 10
+        place = arguments.index("--target-range") + 1
+        arguments[place : place + 1] = (
+            "".join(arguments[place : place + 1]).strip("()[]").split(",")
+        )
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

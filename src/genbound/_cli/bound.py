@@ -39,6 +39,8 @@ def _command(name: str) -> Callable[..., None]:
     }
     if "ages" in flags:
         flags["ages"] = (list[int], *flags["ages"][1:])
+    if "losses" in flags:
+        flags["losses"] = (list[float], *flags["losses"][1:])
     if "n" in flags:
         flags["n"] = (int | None, None, helps.get("n"))
     solvable = "n" in flags and not name.startswith("asymptotic")
@@ -53,7 +55,9 @@ def _command(name: str) -> Callable[..., None]:
 
     def flag(key: str, kind: Any, default: Any, text: str | None) -> inspect.Parameter:
         negative = f"--no-{key}" if default is True else ()
-        options = Parameter(help=text, negative=negative, consume_multiple=key == "ages")
+        options = Parameter(
+            help=text, negative=negative, consume_multiple=key in ("ages", "losses")
+        )
         whole = WHOLE if kind in (int, int | None, list[int]) else Parameter()
         annotation = Annotated[kind, whole, options]
         return inspect.Parameter(

@@ -7,6 +7,7 @@ import numpy as np
 from genbound._complexity.signs import standard_error
 from genbound._results.interval import Interval, exact, unproven
 from genbound._types import Array
+from genbound.bounds._betting import largest_plausible_mean
 
 _STAKES = np.array([0.999, 0.7, 0.35, 0.15, 0.05])
 
@@ -34,22 +35,33 @@ def memorization(losses: Array, masks: Array) -> Array:
         return np.asarray(left_out - losses.sum(axis=0, where=used, dtype=float) / times)
 
 
-def mean_gap(gaps: Array, *, complete: bool, loss_width: float | None, delta: float) -> Interval:
+def mean_gap(
+    gaps: Array, n: int, *, complete: bool, loss_width: float | None, delta: float
+) -> Interval:
     """The mean gap over all 2ⁿ masks, from all of them or from uniformly drawn ones."""
     if complete:
         return exact(gaps.mean(), "every mask")
     method = f"{len(gaps):,} uniformly drawn masks"
     if loss_width is None:
         return unproven(gaps.mean(), method, standard_error(gaps))
-    return bounded_mean(gaps, -loss_width, loss_width, delta, method)
+    # One pair moves a gap by about 1/n of its range.
+    return bounded_mean(gaps, (-loss_width, loss_width), 1 / (4 * n), delta, method)
 
 
-def bounded_mean(draws: Array, low: float, high: float, delta: float, method: str) -> Interval:
-    """A confidence interval for the mean of independent draws from [low, high]."""
+def bounded_mean(
+    draws: Array, ends: tuple[float, float], variance: float, delta: float, method: str
+) -> Interval:
+    """A confidence interval for the mean of independent draws between the ends, in a random order.
+
+    `variance` is a guess at theirs, on the scale from 0 to 1. A bad one costs width, not validity.
+    """
+    (low, high), level = ends, math.log(2 / delta)
     unit = np.clip((draws - low) / (high - low), 0, 1)
+    lower = high - (high - low) * largest_plausible_mean(1 - unit, level, variance)
+    upper = low + (high - low) * largest_plausible_mean(unit, level, variance)
     return Interval(
-        lower=low + (high - low) * least_plausible_mean(unit, delta / 2),
-        upper=high - (high - low) * least_plausible_mean(1 - unit, delta / 2),
+        lower=min(lower, float(draws.mean())),
+        upper=max(upper, float(draws.mean())),
         estimate=float(draws.mean()),
         standard_error=standard_error(draws),
         delta=delta,

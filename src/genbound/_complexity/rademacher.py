@@ -130,7 +130,7 @@ def _sampled(
         massart_arc(count=models, n=1, loss_range=math.sqrt(ranges @ ranges)),
     )
     # McDiarmid's margin suits many rows; betting, which sees the variance, suits many pairs.
-    betting = bounded_mean(maxima, 0.0, float(ranges.sum()) / 2, delta / 2, "")
+    betting = bounded_mean(maxima, (0.0, float(ranges.sum()) / 2), 1 / (4 * columns), delta / 2, "")
     upper = min(min(mean + margin, betting.upper) + rounding, ceiling)
     return Interval(
         lower=scale * min(max(max(mean - margin, betting.lower) - rounding, 0.0), upper),

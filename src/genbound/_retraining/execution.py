@@ -118,10 +118,8 @@ class Retrainer:
             self._progress(self.n_fits, max(self._planned, self.n_fits))
 
     def _warn_once(self, caught: _Warnings) -> None:
-        for place, (message, category) in caught.items():
-            if place not in self._warned:
-                self._warned.add(place)
-                warnings.warn_explicit(message, category, *place)
+        _warn({place: caught[place] for place in caught if place not in self._warned})
+        self._warned |= caught.keys()
 
 
 def _spread(items: list[_Item], count: int) -> list[_Item]:
@@ -149,6 +147,32 @@ def in_parallel(calls: Sequence[Callable[[], _Item]], n_jobs: int | None) -> Ite
             size = 8 * joblib.effective_n_jobs(n_jobs)
             for start in range(0, len(waiting), size):
                 yield from parallel(waiting[start : start + size])
+
+
+def each_apart(
+    calls: Sequence[Callable[[], _Item]], n_jobs: int | None, progress: Progress | None
+) -> list[_Item]:
+    """Their values in order. Each runs as a fit does, on one thread."""
+    values, config = {}, sklearn.get_config()
+    numbered = [functools.partial(_apart, place, call, config) for place, call in enumerate(calls)]
+    for place, value, caught in in_parallel(numbered, n_jobs):
+        values[place] = value
+        _warn(caught)
+        if progress:
+            progress(len(values), len(calls))
+    return [values[place] for place in range(len(calls))]
+
+
+def _apart(
+    place: int, call: Callable[[], _Item], config: dict[str, Any]
+) -> tuple[int, _Item, _Warnings]:
+    with TURN, sklearn.config_context(**config), one_thread(), _recorded_warnings() as caught:
+        return place, call(), caught
+
+
+def _warn(caught: _Warnings) -> None:
+    for place, (message, category) in caught.items():
+        warnings.warn_explicit(message, category, *place)
 
 
 def check_jobs(n_jobs: object) -> None:
@@ -192,21 +216,17 @@ class _Task:
         return self.masks, self.start if self.keep_parameters else None, self.trainer.revision
 
     def __call__(self) -> tuple[int, Fits, _Warnings]:
-        with (
-            TURN,
-            sklearn.config_context(**self.config),
-            one_thread(),
-            _recorded_warnings() as caught,
-        ):
-            try:
-                return self.start, self._within_memory(self.trainer.fit(self.masks)), caught
-            except Exception as error:
-                error.add_note(
-                    f"This happened while genbound trained and scored the learner on "
-                    f"{self.masks.shape[1]:,} of the rows. The run stops, because dropping a fit "
-                    "would bias every number."
-                )
-                raise
+        try:
+            return _apart(
+                self.start, lambda: self._within_memory(self.trainer.fit(self.masks)), self.config
+            )
+        except Exception as error:
+            error.add_note(
+                f"This happened while genbound trained and scored the learner on "
+                f"{self.masks.shape[1]:,} of the rows. The run stops, because dropping a fit "
+                "would bias every number."
+            )
+            raise
 
     def _within_memory(self, fits: Fits) -> Fits:
         """Keep the parameters of the first models only; geometry needs no more."""
@@ -230,8 +250,7 @@ def _recorded_warnings() -> Iterator[_Warnings]:
 def warnings_once() -> Iterator[None]:
     with _recorded_warnings() as caught:
         yield
-    for place, (message, category) in caught.items():
-        warnings.warn_explicit(message, category, *place)
+    _warn(caught)
 
 
 def one_thread() -> AbstractContextManager[Any]:

@@ -14,6 +14,13 @@ from numpy.typing import ArrayLike
 from genbound._checks import check_number, check_range
 from genbound._retraining.isolation import with_seed
 from genbound._retraining.learners import Learner, Task
+from genbound._retraining.outputs import (
+    as_columns,
+    as_numbers,
+    class_numbers,
+    predictions_of,
+    probabilities,
+)
 from genbound._retraining.rows import copied, count_rows
 from genbound._types import Array, Rows
 
@@ -65,29 +72,34 @@ class NamedLoss(Loss):
     clips_to: tuple[float, float] | None = None
 
 
-def capped_loss(name: str | None, cap: float) -> NamedLoss:
+def bounded_loss(name: object, cap: float | None, target_range: object) -> NamedLoss:
+    """The squared or absolute loss of values clipped to a range, or capped, or both."""
     if name not in ("squared", "absolute"):
-        raise ValueError("--loss-cap applies to the squared and absolute losses only.")
-    cap = check_number("--loss-cap", cap, positive=True)
-    function = partial(_bounded_error, name, (-math.inf, math.inf), cap)
-    return NamedLoss(
-        function, (0.0, cap), f"capped {name}", False, f"{name} loss (capped at {cap:.15g})"
-    )
-
-
-def clipped_loss(name: str, target_range: object) -> NamedLoss:
-    low, high = check_range("target_range", target_range)
-    top = (high - low) ** (2 if name == "squared" else 1)
-    definition = f"{name} loss (targets and predictions clipped to [{low:.15g}, {high:.15g}])"
-    function = partial(_bounded_error, name, (low, high), top)
-    return NamedLoss(function, (0.0, top), name, False, definition, (low, high))
+        raise ValueError(
+            "loss_cap and target_range (--loss-cap, --target-range) apply to the squared and "
+            "absolute losses only."
+        )
+    ends, top, label, limits = None, math.inf, str(name), []
+    if target_range is not None:
+        low, high = ends = check_range("target_range", target_range)
+        top = check_number(
+            "target_range's loss",
+            (high - low) * (high - low if name == "squared" else 1),
+            positive=True,
+        )
+        limits.append(f"targets and predictions clipped to [{low:.15g}, {high:.15g}]")
+    if cap is not None and check_number("loss_cap (--loss-cap)", cap, positive=True) < top:
+        top, label = float(cap), f"capped {name}"
+        limits.append(f"capped at {top:.15g}")
+    function = partial(_bounded_error, str(name), ends or (-math.inf, math.inf), top)
+    return NamedLoss(function, (0.0, top), label, False, f"{name} loss ({'; '.join(limits)})", ends)
 
 
 def _bounded_error(
     name: str, ends: tuple[float, float], cap: float, model: Any, X: Rows, y: Rows
 ) -> Array:
-    targets = _numbers(_as_columns(y), name)
-    predictions = _numbers(_predictions(model, X, targets.shape), name)
+    targets = as_numbers(as_columns(y), name)
+    predictions = as_numbers(predictions_of(model, X, targets.shape), name)
     errors = np.abs(np.clip(predictions, *ends) - np.clip(targets, *ends))
     return np.asarray(np.minimum((errors**2 if name == "squared" else errors).mean(axis=1), cap))
 
@@ -111,13 +123,11 @@ class Scorer:
         self.classes: Any = None  # a pandas Index, for a loss on single labels
         if self.custom:
             return
-        self.targets = _as_columns(y)
+        self.targets = as_columns(y)
         if self.name in ("squared", "absolute"):
-            self.targets = _numbers(self.targets, self.name)
+            self.targets = as_numbers(self.targets, self.name)
             return
-        self._labels = set(
-            pd.unique(_as_columns(y if all_targets is None else all_targets).ravel())
-        )
+        self._labels = set(pd.unique(as_columns(y if all_targets is None else all_targets).ravel()))
         if self.targets.shape[1] == 1:
             self.codes, classes = pd.factorize(self.targets[:, 0], sort=True)
             self.classes = pd.Index(classes)
@@ -146,10 +156,10 @@ class Scorer:
         if self.custom:
             return self.checked(self.custom.function(model, X, copied(y)), count_rows(X)), None
         if self.name in ("log", "brier"):
-            return self.of_probabilities(self._probabilities(model, X))
-        predictions = _predictions(model, X, self.targets.shape)
+            return self.of_probabilities(probabilities(model, X, self.classes))
+        predictions = predictions_of(model, X, self.targets.shape)
         if self.name != "zero_one":
-            errors = self.of_residuals(_numbers(predictions, self.name) - self.targets)
+            errors = self.of_residuals(as_numbers(predictions, self.name) - self.targets)
             return self.checked(errors.mean(axis=1), len(errors)), None
         if pd.isna(predictions).any():
             raise ValueError("The model predicted NaN, so its loss is unknown. Check the learner.")
@@ -161,7 +171,7 @@ class Scorer:
                 f"The model predicts labels like {predictions[:1, 0].tolist()[0]!r}, but the "
                 f"targets are like {self.classes.tolist()[0]!r}. Make both text, or both numbers."
             )
-        numbers = self._class_numbers(predictions[:, 0])
+        numbers = class_numbers(predictions[:, 0], self.classes)
         self._check_labels(predictions[numbers < 0, 0])
         return self.of_classes(numbers)
 
@@ -187,15 +197,15 @@ class Scorer:
         compact = np.min_scalar_type(-len(self.classes))
         return (predicted != self.codes).view(np.uint8), predicted.astype(compact, copy=False)
 
-    def of_probabilities(self, probabilities: Array) -> tuple[Array, Array]:
+    def of_probabilities(self, chances: Array) -> tuple[Array, Array]:
         """The log or Brier loss of an array (..., rows, classes)."""
-        of_truth = probabilities[..., np.arange(len(self.codes)), self.codes]
+        of_truth = chances[..., np.arange(len(self.codes)), self.codes]
         if self.name == "log":
             losses = -np.log(np.clip(of_truth, LEAST_PROBABILITY, 1))
         else:
-            losses = ((probabilities**2).sum(axis=-1) - 2 * of_truth + 1) / 2
+            losses = ((chances**2).sum(axis=-1) - 2 * of_truth + 1) / 2
         assert self.range is not None
-        known = probabilities[..., : len(self.classes)]
+        known = chances[..., : len(self.classes)]
         return np.clip(losses, *self.range), self.of_classes(known.argmax(axis=-1))[1]
 
     def of_residuals(self, residuals: Array) -> Array:
@@ -209,57 +219,6 @@ class Scorer:
                 f"{losses.shape}. Return the losses without averaging them."
             )
         return check_losses(losses.ravel(), self.range)
-
-    def _class_numbers(self, labels: ArrayLike) -> Array:
-        """−1 stands for a label that no row has."""
-        labels = _as_columns(labels)[:, 0]
-        if {labels.dtype.kind, self.classes.dtype.kind} & {"b"}:
-            # pandas keeps True apart from 1, which a model may predict for it.
-            numbers = {label: number for number, label in enumerate(self.classes)}
-            return np.array([numbers.get(label, -1) for label in labels.tolist()])
-        return np.asarray(self.classes.get_indexer(labels))
-
-    def _probabilities(self, model: Any, X: Rows) -> Array:
-        """One column per class of these rows, then one for each class that only the model knows."""
-        if not hasattr(model, "predict_proba"):
-            raise ValueError(
-                f"The {self.name} loss needs predict_proba, which this model lacks. Use the "
-                "zero_one loss, or wrap the learner in CalibratedClassifierCV."
-            )
-        given = np.asarray(model.predict_proba(X), dtype=float)
-        labels = np.asarray(getattr(model, "classes_", self.classes))
-        if labels.dtype.kind in "iu" and 0 <= labels.min() <= labels.max() < given.shape[-1]:
-            # A network keeps an output for each class number, even one that it was never shown.
-            labels = labels if len(labels) == given.shape[-1] else np.arange(given.shape[-1])
-        columns = self._class_numbers(labels)
-        if given.shape != (len(self.codes), len(columns)):
-            raise ValueError(
-                f"predict_proba gave shape {given.shape} for {len(columns)} classes. Give the "
-                "model a classes_ attribute that names its columns."
-            )
-        if not ((given >= -1e-6).all() and np.allclose(given.sum(axis=1), 1, atol=1e-3)):
-            raise ValueError(
-                "predict_proba gave NaN or numbers that are not probabilities, so the loss is "
-                "unknown. Check the learner, or use the zero_one loss."
-            )
-        aligned = np.zeros((len(given), len(self.classes)))
-        aligned[:, columns[columns >= 0]] = given[:, columns >= 0]
-        return np.hstack([aligned, given[:, columns < 0]])
-
-
-def _predictions(model: Any, X: Rows, shape: tuple[int, ...]) -> Array:
-    if not hasattr(model, "predict"):
-        raise ValueError(
-            f"The learner returned a {type(model).__name__}, which has no predict method. Return "
-            "the model itself, or pass loss=genbound.Loss(...) to score this."
-        )
-    predictions = _as_columns(model.predict(X))
-    if predictions.shape != shape:
-        raise ValueError(
-            f"The model's predictions have shape {predictions.shape}, but the targets have "
-            f"{shape}. Pass loss=genbound.Loss(...) to score such a model."
-        )
-    return predictions
 
 
 def check_losses(losses: Array, loss_range: tuple[float, float] | None) -> Array:
@@ -290,20 +249,3 @@ def _loss_name(loss: object, task: Task, y: Rows) -> str:
     if task == "regression" and _RANGES[name] is not None:
         raise ValueError(f"The {name} loss is for classifiers. Use 'squared' or 'absolute'.")
     return name
-
-
-def _as_columns(values: Rows) -> Array:
-    array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
-    # pandas indexes neither half precision nor foreign byte order.
-    native = float if array.dtype.kind == "f" else array.dtype.newbyteorder("=")
-    return array.astype(native, copy=False).reshape(len(array), -1)
-
-
-def _numbers(values: Array, name: str) -> Array:
-    try:
-        return values.astype(float)
-    except (TypeError, ValueError):
-        raise ValueError(
-            f"The {name} loss needs numbers, but the target holds labels. Use a classifier with "
-            "the zero_one loss."
-        ) from None

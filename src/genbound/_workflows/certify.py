@@ -13,9 +13,18 @@ from genbound._certificates.compression import by_compression
 from genbound._certificates.evidence import Claim, Evidence, Scored, declared, enforced
 from genbound._certificates.guarantees import derive, risk_row
 from genbound._certificates.holdout import by_holdout
+from genbound._certificates.progressive import by_progressive
+from genbound._certificates.refit import by_refit
 from genbound._certificates.sgd import by_sgd
 from genbound._certificates.vc import by_vc
-from genbound._checks import check_count, check_delta, check_flag, check_number
+from genbound._checks import (
+    check_count,
+    check_delta,
+    check_flag,
+    check_function,
+    check_number,
+    check_range,
+)
 from genbound._families.fitted import is_trained_model, loses_training, survives_cloning
 from genbound._families.structure import structure_of
 from genbound._phrases import counted, up
@@ -23,15 +32,22 @@ from genbound._random import check_seed
 from genbound._results.certificate import Assumption, Certificate
 from genbound._results.comparison import Comparison, mark_vacuous
 from genbound._retraining.digests import count_repeats, fingerprint
-from genbound._retraining.execution import TURN, one_thread, warnings_once
+from genbound._retraining.execution import TURN, check_jobs, one_thread, warnings_once
 from genbound._retraining.learners import as_learner, check_square
 from genbound._retraining.losses import Loss
 from genbound._retraining.remarks import remarks_on_data
 from genbound._retraining.rows import check_data, with_targets
-from genbound._types import Rows
+from genbound._types import Progress, Rows
 from genbound._version import __version__
 
-_METHODS = {"holdout": by_holdout, "sgd": by_sgd, "compression": by_compression, "vc": by_vc}
+_METHODS = {
+    "holdout": by_holdout,
+    "progressive": by_progressive,
+    "refit": by_refit,
+    "sgd": by_sgd,
+    "compression": by_compression,
+    "vc": by_vc,
+}
 
 
 def certify(
@@ -46,6 +62,11 @@ def certify(
     holdout: float = 0.35,
     vc_dimension: int | None = None,
     trained_elsewhere: bool = False,
+    unlabelled: Rows = None,
+    loss_cap: float | None = None,
+    target_range: tuple[float, float] | None = None,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
 ) -> Certificate:
     """Train a model, and return it with a bound on its risk that fails with probability ≤ δ.
 
@@ -60,13 +81,15 @@ def certify(
     X, y
         Independent rows from the distribution that the model will meet.
     method
-        "holdout", "sgd", "compression", "vc" or "auto". "auto" looks at the type of the last step
+        "holdout", "progressive", "refit", "sgd", "compression", "vc" or "auto". "progressive" needs
+        a convex loss, and returns an average of models. "refit" returns the model of all rows.
+        "auto" is "refit" with `unlabelled` rows, and otherwise looks at the type of the last step
         alone: "sgd" for `ProjectedSGD*`; "compression" for `PickToLearn`, `CompressionScheme`,
         `MinimaxTube` and `BoundingBox`; "vc" for `DecisionStump` or a declared `vc_dimension`; and
-        otherwise "holdout", which is the tightest that we know. "compression" wraps an ordinary
+        otherwise "holdout". "compression" wraps an ordinary
         classifier in `PickToLearn`.
     loss
-        As in `measure`, but it must have a range.
+        As in `measure`, but it must have a range, or get one from `target_range` or `loss_cap`.
     delta
         The chance that the bound fails.
     random_state
@@ -79,7 +102,20 @@ def certify(
         Declares that whatever is already fitted was trained on other rows. A fitted model with no
         frozen step, or a wholly frozen one, is then certified as it is, on every row. Otherwise the
         frozen steps stay, and the others are trained again.
+    unlabelled
+        Further rows like X, without targets, for method="refit".
+    loss_cap
+        Counts any larger squared or absolute loss as this much.
+    target_range
+        `(low, high)`, chosen without a look at the rows. Predictions and targets are clipped to it.
+    n_jobs, progress
+        As in `measure`, for the blocks of method="progressive".
     """
+    check_jobs(n_jobs)
+    check_function("progress", progress, "of the fits done and the fits planned")
+    if unlabelled is not None and method not in ("auto", "refit"):
+        raise ValueError(f"unlabelled rows serve method='refit' only, not {method!r}.")
+    ends = None if target_range is None else check_range("target_range", target_range)
     check_delta(delta)
     if method not in (*_METHODS, "auto"):
         raise ValueError(f"method must be auto, {', '.join(_METHODS)}, not {method!r}.")
@@ -101,7 +137,23 @@ def certify(
         if trained is None:
             check_square(learner, X)
             frozen += _frozen_assumptions(candidate, learner.template, trained_elsewhere)
-        claims.append(Claim(learner, X, y, loss, share, holdout, vc_dimension, trained))
+        claims.append(
+            Claim(
+                learner,
+                X,
+                y,
+                loss,
+                share,
+                holdout,
+                vc_dimension,
+                trained,
+                loss_cap,
+                ends,
+                unlabelled,
+                n_jobs,
+                progress,
+            )
+        )
     methods = [_method(claim, method) for claim in claims]
 
     with TURN, one_thread(), warnings_once():
@@ -121,11 +173,8 @@ def certify(
         if rivals or selected < len(gathered) - 1:
             evidence = _untouched(evidence, lambda: _METHODS[name](claim))
 
-    model, scorer, bound = (
-        evidence.scored.model,
-        evidence.scored.scorer,
-        derive(evidence.facts(), share),
-    )
+    model, scorer, facts = evidence.scored.model, evidence.scored.scorer, evidence.facts()
+    bound = derive(facts, share)
     assert scorer.range is not None
     top = scorer.range[1]
     return Certificate(
@@ -133,12 +182,12 @@ def certify(
         delta=float(delta),
         vacuous=bound.risk >= top,
         model=model,
-        n=len(evidence.scored.losses),
+        n=facts["n"],
         n_rows=total,
         loss=scorer.name,
         loss_definition=scorer.definition,
         loss_range=scorer.range,
-        observed_loss=float(evidence.scored.losses.mean()),
+        observed_loss=facts["observed"],
         method=methods[selected],
         inequality=bound.inequality,
         constants={**evidence.constants, **getattr(structure_of(model).core, "_widths", {})},
@@ -151,9 +200,9 @@ def certify(
         ),
         comparisons=mark_vacuous([*bound.comparisons, *rivals], "risk", top),
         learner=str(
-            claim.learner
-            if claim.trained is None
-            else dataclasses.replace(claim.learner, template=model)
+            dataclasses.replace(claim.learner, template=model)
+            if claim.trained is not None
+            else claim.learner
         ),
         data_hash=fingerprint(X, y),
         random_state=int(random_state),
@@ -164,7 +213,7 @@ def certify(
         },
         notes=(
             *_notes_on_arguments(candidates[selected], claim, method, name),
-            *_notes(evidence.scored, rivals, min(bound.risk, top), count_repeats(X, y)),
+            *_notes(evidence.scored, y, rivals, min(bound.risk, top), count_repeats(X, y)),
             *remarks_on_data(X, y),
         ),
     )
@@ -174,6 +223,7 @@ def _method(claim: Claim, wanted: str) -> str:
     if claim.trained is not None:
         return "holdout"
     own = "vc" if claim.vc_dimension else claim.structure.method
+    own = own if claim.unlabelled is None else "refit"
     return own if wanted == "auto" else wanted
 
 
@@ -201,6 +251,10 @@ def _notes_on_arguments(candidate: Any, claim: Claim, wanted: str, method: str) 
         )
     if wanted not in ("auto", method):
         notes.append(f"method={wanted!r} was not used: every row is held out from a fitted model.")
+    if claim.unlabelled is not None and method != "refit":
+        notes.append(
+            "The unlabelled rows were not used: every row is held out from a fitted model."
+        )
     if claim.vc_dimension is not None and method != "vc":
         notes.append(f"vc_dimension was not used, since the method is {method}.")
     return notes
@@ -244,10 +298,12 @@ def _holdout_row(claim: Claim) -> Comparison:
     )
 
 
-def _notes(scored: Scored, rivals: list[Comparison], risk: float, repeats: int) -> tuple[str, ...]:
+def _notes(
+    scored: Scored, y: Rows, rivals: list[Comparison], risk: float, repeats: int
+) -> tuple[str, ...]:
     notes = []
     if ends := getattr(scored.scorer.custom, "clips_to", None):
-        targets = np.asarray(scored.y, dtype=float)
+        targets = np.asarray(y, dtype=float)
         if outside := int(np.sum((targets < ends[0]) | (targets > ends[1]))):
             notes.append(
                 f"{outside:,} targets lie outside target_range. The bound speaks of the "

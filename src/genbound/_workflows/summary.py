@@ -29,7 +29,8 @@ def summarise(
     n = masks.shape[1]
     width = None if loss_range is None else loss_range[1] - loss_range[0]
     train, test = gap.train_and_test_loss(fits.losses, masks)
-    shown = stream(seed, "shown").permutation(len(masks))[:_SHOWN_MASKS]
+    order = stream(seed, "shown").permutation(len(masks))  # the user's jobs may come sorted
+    shown = order[:_SHOWN_MASKS]
     geometry = model_geometry(
         fits.losses[:, n:], fits.parameters, lipschitz, width, complete=complete
     )
@@ -40,7 +41,9 @@ def summarise(
         classical=None,
         path="given losses",
         path_reason=None,
-        gap=gap.mean_gap(test - train, complete=complete, loss_width=width, delta=delta),
+        gap=gap.mean_gap(
+            (test - train)[order], n, complete=complete, loss_width=width, delta=delta
+        ),
         train_loss=float(train.mean()),
         test_loss=float(test.mean()),
         memorization=gap.memorization(fits.losses, masks),

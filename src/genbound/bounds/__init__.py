@@ -31,6 +31,7 @@ ages
     For each row that SGD used, the steps after its last use. They must not depend on the data.
 """
 
+from genbound.bounds._betting import betting_risk
 from genbound.bounds._counting import compression_arc, counting_gap, counting_risk, vc_arc, vc_gap
 from genbound.bounds._covering import (
     asymptotic_arc,
@@ -63,6 +64,7 @@ __all__ = [
     "asymptotic_arc",
     "asymptotic_gap",
     "ball_gap",
+    "betting_risk",
     "compression_arc",
     "compression_kl_risk",
     "compression_risk",

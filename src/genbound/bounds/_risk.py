@@ -42,7 +42,7 @@ def compression_risk(*, k: int, errors: int, n: int, delta: float) -> float:
     errors
         Mistakes on the other n − k rows.
     """
-    rest, log_delta = _beside_kept_rows(k, n, delta)
+    rest, log_delta = beside_kept_rows(k, n, delta)
     return _binomial_inverse(check_count("errors", errors, 0, rest), rest, log_delta)
 
 
@@ -56,7 +56,7 @@ def compression_kl_risk(*, k: int, mean_loss: float, n: int, delta: float) -> fl
     mean_loss
         The mean of a loss in [0, 1] on the other n − k rows.
     """
-    return _kl_inverse(mean_loss, *_beside_kept_rows(k, n, delta))
+    return _kl_inverse(mean_loss, *beside_kept_rows(k, n, delta))
 
 
 def pick_to_learn_risk(*, k: int, n: int, delta: float) -> float:
@@ -101,7 +101,7 @@ def _log_delta(delta: float) -> float:
     return math.log(delta)
 
 
-def _beside_kept_rows(k: int, n: int, delta: float) -> tuple[int, float]:
+def beside_kept_rows(k: int, n: int, delta: float) -> tuple[int, float]:
     """The other rows, and the log of the share of δ that one choice of k rows gets."""
     n = check_count("n", n)
     k = check_count("k", k, 0, n)

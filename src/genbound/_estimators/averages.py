@@ -1,0 +1,79 @@
+"""The weighted average of fitted models, which progressive validation certifies."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+
+from genbound._retraining.outputs import as_numbers, probabilities
+from genbound._retraining.rows import copied
+from genbound._types import Array, Rows
+
+
+class _Average(BaseEstimator):
+    estimators: list[Any]
+    weights: Array
+
+    def fit(self, X: Rows = None, y: Rows = None) -> Self:
+        """It stays as it is, like a FrozenEstimator, since training would void its certificate."""
+        return self
+
+    def output_of(self, model: Any, X: Rows) -> Array:
+        raise NotImplementedError
+
+    def _averaged(self, X: Rows) -> Array:
+        pairs = zip(self.weights, self.estimators, strict=True)
+        return np.asarray(sum(weight * self.output_of(model, copied(X)) for weight, model in pairs))
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+
+class AveragedRegressor(RegressorMixin, _Average):
+    """The weighted mean of the models' predictions, each clipped to `target_range`."""
+
+    def __init__(
+        self, estimators: list[Any], weights: Array, target_range: tuple[float, float]
+    ) -> None:
+        self.estimators, self.weights, self.target_range = estimators, weights, target_range
+
+    def output_of(self, model: Any, X: Rows) -> Array:
+        return np.clip(as_numbers(np.asarray(model.predict(X)), "squared"), *self.target_range)
+
+    def predict(self, X: Rows) -> Array:
+        return np.clip(self._averaged(X), *self.target_range)
+
+
+class AveragedClassifier(ClassifierMixin, _Average):
+    """The weighted mean of the models' probabilities, each raised to at least `floor`."""
+
+    def __init__(self, estimators: list[Any], weights: Array, classes: Array, floor: float) -> None:
+        self.estimators, self.weights, self.classes, self.floor = (
+            estimators,
+            weights,
+            classes,
+            floor,
+        )
+
+    @property
+    def classes_(self) -> Array:
+        return self.classes
+
+    def output_of(self, model: Any, X: Rows) -> Array:
+        chances = probabilities(model, X, pd.Index(self.classes)).clip(0)[:, : len(self.classes)]
+        totals = chances.sum(axis=1, keepdims=True)
+        shares = np.divide(
+            chances, totals, out=np.full(chances.shape, 1 / len(self.classes)), where=totals > 0
+        )
+        return np.asarray(np.maximum(shares, self.floor))
+
+    def predict_proba(self, X: Rows) -> Array:
+        chances = self._averaged(X)
+        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
+
+    def predict(self, X: Rows) -> Array:
+        return np.asarray(self.classes[self._averaged(X).argmax(axis=1)])
