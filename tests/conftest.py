@@ -36,6 +36,14 @@ class Command:
 
         return json.loads(self.text(*arguments, "--json"), parse_constant=refuse)
 
+    def status(self, *arguments):
+        """The exit status, and what was printed."""
+        try:
+            return 0, self.text(*arguments)
+        except SystemExit as stop:
+            captured = self.capture.readouterr()
+            return stop.code, captured.out + captured.err
+
     def error(self, *arguments):
         with pytest.raises(SystemExit) as stop:
             main([str(argument) for argument in arguments])

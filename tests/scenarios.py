@@ -21,7 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import genbound as gb
-from genbound._certificates import guarantees
+from genbound._certificates import designs
 from genbound._certificates.evidence import Claim
 
 TREE = DecisionTreeClassifier()
@@ -109,13 +109,13 @@ def frozen_step(rng):
 
 
 def without_frozen_guard():
-    return mock.patch("genbound._workflows.certify.survives_cloning", return_value=False)
+    return mock.patch("genbound._workflows.claims.survives_cloning", return_value=False)
 
 
 def without_growth():
     """The class counts as a single classifier."""
     return mock.patch.multiple(
-        "genbound._certificates.guarantees", log_growth=lambda *_: 0.0, log_stumps=lambda *_: 0.0
+        "genbound._certificates.designs", log_growth=lambda *_: 0.0, log_stumps=lambda *_: 0.0
     )
 
 
@@ -153,7 +153,7 @@ def without_shuffling():
     """The file's order passes for a random one."""
     in_order = mock.Mock(permutation=lambda rows: np.arange(rows) if np.isscalar(rows) else rows)
     stack = contextlib.ExitStack()
-    for module in ("evidence", "progressive"):
+    for module in ("evidence", "progressive", "tallies"):
         stack.enter_context(
             mock.patch(f"genbound._certificates.{module}.stream", return_value=in_order)
         )
@@ -164,9 +164,9 @@ def without_deviation():
     """The scored losses' mean passes for the risk."""
 
     def broken(facts, delta):
-        return guarantees.Derived(facts.observed, "", [])
+        return designs.Derived(facts.observed, "", [])
 
-    return mock.patch.dict(guarantees._INEQUALITIES, progressive=broken)
+    return mock.patch.dict(designs.INEQUALITIES, progressive=broken)
 
 
 @contextlib.contextmanager
@@ -183,13 +183,13 @@ def with_the_last_model():
 
 
 def without_disagreement():
-    sound = guarantees._INEQUALITIES["refit"]
+    sound = designs.INEQUALITIES["refit"]
 
     def broken(facts, delta):
         facts.disagreements = 0
         return sound(facts, delta)
 
-    return mock.patch.dict(guarantees._INEQUALITIES, refit=broken)
+    return mock.patch.dict(designs.INEQUALITIES, refit=broken)
 
 
 def squared(model, X, y):

@@ -179,7 +179,7 @@ def smuggling_scheme():
 @pytest.mark.parametrize(
     ("estimator", "options", "cause"),
     [
-        (Ridge(), {}, "unbounded"),
+        (Ridge(), {"loss": "squared"}, "unbounded"),
         (gb.ProjectedSGDRegressor(), {}, "target_range"),
         (gb.ProjectedSGDClassifier(step_size=7), {}, "between 0 and 2/β"),
         (gb.ProjectedSGDClassifier(), {"loss": "log"}, "zero_one loss only"),

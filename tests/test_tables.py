@@ -217,7 +217,7 @@ def test_two_readings_get_a_message_that_names_the_cell(tmp_path, cells, separat
 def test_what_cannot_be_read_is_not_categories_unannounced(tmp_path, form):
     dataset = column(tmp_path, [form.format(10 + row % 25) for row in range(40)])
     assert "25 categories" in dataset.notes[0]
-    assert column(tmp_path, [form.format(row) for row in range(4)], text=("x",)).notes[:-1] == ()
+    assert column(tmp_path, [form.format(row) for row in range(4)], text=("x",)).notes == ()
 
 
 def test_every_guess_can_be_overruled(tmp_path):

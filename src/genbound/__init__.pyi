@@ -17,6 +17,7 @@ from ._families.structure import register_family as register_family
 from ._geometry.dimension import finite_dimension as finite_dimension
 from ._results.certificate import Assumption as Assumption
 from ._results.certificate import Certificate as Certificate
+from ._results.certificate import Guarantee as Guarantee
 from ._results.comparison import Comparison as Comparison
 from ._results.dimension import Dimension as Dimension
 from ._results.interval import Interval as Interval
@@ -24,10 +25,15 @@ from ._results.loading import load as load
 from ._results.measurement import Information as Information
 from ._results.measurement import Measurement as Measurement
 from ._results.study import Study as Study
+from ._results.verification import Verification as Verification
 from ._retraining.losses import Loss as Loss
 from ._version import __version__ as __version__
 from ._workflows.certify import certify as certify
 from ._workflows.loss_table import loss_table as loss_table
 from ._workflows.measure import measure as measure
 from ._workflows.measure_losses import measure_losses as measure_losses
+from ._workflows.predictions import certify_predictions as certify_predictions
 from ._workflows.study import study as study
+from ._workflows.threshold import certify_threshold as certify_threshold
+from ._workflows.verify import verify as verify
+from .bounds._planning import rows_needed as rows_needed

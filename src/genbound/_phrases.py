@@ -69,3 +69,23 @@ def cover_size(lower: int, upper: int, proof: str, packed: int) -> str:
     if lower == upper:
         return f"{upper:,} (exact; no fewer, by {reason})"
     return f"between {lower:,} and {upper:,} (the lower end by {reason})"
+
+
+def percent(value: float, rounding: str = "nearest") -> str:
+    """A rate to three digits, or more where it would otherwise pass for 100%."""
+    if math.isnan(value):
+        return "unknown"
+    mode = {
+        "nearest": decimal.ROUND_HALF_EVEN,
+        "upper": decimal.ROUND_CEILING,
+        "lower": decimal.ROUND_FLOOR,
+    }
+    digits = 3 + min(int(-math.log10(1 - value)) - 1, 6) if 0.99 < value < 1 else 3
+    short = decimal.Context(prec=digits, rounding=mode[rounding]).create_decimal(
+        repr(float(value) + 0.0)
+    )
+    return f"{(100 * short).normalize():f}%"
+
+
+def joined(parts: list[str]) -> str:
+    return " and ".join([", ".join(parts[:-1]), parts[-1]] if len(parts) > 1 else parts)

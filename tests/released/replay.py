@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import calls
+import pandas as pd
 
 import genbound as gb
 from genbound._cli.app import main
@@ -63,9 +64,8 @@ def fields():
     for name, call in calls.RESULTS.items():
         assert_holds(recorded(f"results/{name}.json"), call().to_dict(), name, same_type)
     for name, line in calls.COMMANDS.items():
-        with contextlib.redirect_stdout(io.StringIO()) as out:
-            main([*(part.format(folder / "table.csv") for part in line.split()), "--json"])
-        assert_holds(recorded(f"commands/{name}.json"), json.loads(out.getvalue()), name, same_type)
+        out = printed(*(part.format(folder / "table.csv") for part in line.split()), "--json")
+        assert_holds(recorded(f"commands/{name}.json"), json.loads(out), name, same_type)
 
 
 def files():
@@ -76,6 +76,11 @@ def files():
         else:
             assert_holds(old, result.to_dict(), path.name, equal)
             assert str(result)
+        if isinstance(result, gb.Certificate):
+            assert gb.verify(path).passed, path.name
+            assert gb.verify({**old, "risk_bound": old["risk_bound"] / 2}).passed == old[
+                "inequality"
+            ].startswith(("SGD restart", "SGD cover")), path.name
 
 
 def pickles():
@@ -88,13 +93,30 @@ def pickles():
         )
         assert str(result)
         if isinstance(result, gb.Certificate):
-            assert len(result.model.predict(calls.X)) == len(calls.X)
+            y = {"tube": calls.NUMBERS, "box": None, "one-class": 0 * calls.CLASSES}.get(
+                name.partition("-")[2], calls.CLASSES
+            )
+            checks = {check.name: check.passed for check in gb.verify(result, calls.X, y).checks}
+            assert (checks["data"], checks["recount"]) == (True, True), (name, checks)
         if name in ("measurement", "certificate-sgd", "dimension", "study"):
             assert "<img" in result._repr_html_()
     model = pickle.loads((folder / "model.pickle").read_bytes())
     assert model.predict(calls.table().drop(columns="label")).tolist() == recorded(
         "predictions.json"
     )
+    table, saved = str(folder / "table.csv"), str(folder / "model.pickle")
+    predicted = pd.read_csv(io.StringIO(printed("predict", saved, table)))
+    assert predicted["prediction"].tolist() == recorded("predictions.json")
+    assert '"upper"' in printed("predict", str(folder / "tube.pickle"), table)
+    assert "same counts" in printed(
+        "verify", str(folder / "commands/certify.json"), table, "--model-file", saved
+    )
+
+
+def printed(*arguments):
+    with contextlib.redirect_stdout(io.StringIO()) as out:
+        main(arguments)
+    return out.getvalue()
 
 
 def stores(names=tuple(calls.STORED)):

@@ -12,13 +12,13 @@ from genbound._random import stream
 from genbound._results.certificate import Assumption
 from genbound._retraining.fits import Fits
 from genbound._retraining.learners import Learner
-from genbound._retraining.losses import Loss, Scorer, bounded_loss
+from genbound._retraining.losses import Loss, NamedLoss, Scorer, bounded_loss
 from genbound._retraining.rows import count_rows, take
 from genbound._types import Array, Progress, Rows
 from genbound.bounds._rounding import added
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Claim:
     """One candidate, with the data and its share of δ."""
 
@@ -29,6 +29,8 @@ class Claim:
     delta: float
     holdout: float
     vc_dimension: int | None
+    groups: Array | None = None  # each row's, numbered from 0
+    needs: frozenset[str] = frozenset()  # what the metrics need of the model
     trained: Any = None  # a model to certify as it is
     loss_cap: float | None = None
     target_range: tuple[float, float] | None = None
@@ -41,9 +43,16 @@ class Claim:
         return structure_of(self.learner.template)
 
     def split(self, count: int, purpose: str) -> tuple[Array, Array]:
-        """That many rows and the rest, drawn without a look at them: no stratifying."""
-        order = stream(self.learner.seed, purpose).permutation(count_rows(self.X))
-        return np.sort(order[:count]), np.sort(order[count:])
+        """That many rows, or groups, and the rest, drawn without a look at them."""
+        order = stream(self.learner.seed, purpose).permutation(self.units)
+        if self.groups is None:
+            return np.sort(order[:count]), np.sort(order[count:])
+        is_drawn = np.isin(self.groups, order[:count])
+        return np.flatnonzero(is_drawn), np.flatnonzero(~is_drawn)
+
+    @property
+    def units(self) -> int:
+        return count_rows(self.X) if self.groups is None else int(self.groups.max()) + 1
 
     def rows(self, positions: Array) -> tuple[Rows, Rows]:
         return take(self.X, positions), take(self.y, positions)
@@ -55,25 +64,23 @@ class Claim:
         if ends is not None or self.loss_cap is not None:
             default = "zero_one" if self.learner.task == "classification" else "squared"
             loss = bounded_loss(self.loss or default, self.loss_cap, ends)
+        if self.needs == {"scores"} and self.trained is not None:  # it may give nothing else
+            loss = NamedLoss(lambda model, X, y: np.zeros(count_rows(X)), name="none")
         scorer = Scorer(loss, self.learner, y, self.y)
-        if scorer.range is None:
+        if scorer.range is None and "loss" in self.needs:
             raise ValueError(
                 f"The {scorer.name} loss is unbounded, so no sample can bound its mean. Declare "
                 "target_range=(low, high) or loss_cap (--target-range, --loss-cap), pass "
-                "loss=genbound.Loss(function, range), or certify a MinimaxTube."
+                "loss=genbound.Loss(function, range), or ask for the metrics within:T or "
+                "quantile:Q."
             )
         return scorer
-
-    def shuffled(self, losses: Array, loss_range: tuple[float, float] | None) -> Array:
-        """On the scale from 0 to 1, and in a random order, since a file may be sorted."""
-        low, high = loss_range or (0, 1)
-        return stream(self.learner.seed, "order").permutation((losses - low) / (high - low))
 
     def scored(self, model: Any, positions: Array) -> "Scored":
         """The whole model's losses on those of the user's rows."""
         X, y = self.rows(positions)
         scorer = self.scorer(y)
-        return Scored(model, scorer, X, y, scorer(model, X, y)[0])
+        return Scored(model, scorer, positions, X, y, scorer(model, X, y)[0])
 
     def require_error_rate(self, method: str) -> None:
         if self.loss not in (None, "zero_one"):
@@ -88,6 +95,7 @@ class Scored:
 
     model: Any
     scorer: Scorer
+    rows: Array  # where they stand in the user's data
     X: Rows
     y: Rows
     losses: Array

@@ -1,175 +1,141 @@
-"""From the facts of a piece of evidence to a bound: one inequality for each design."""
+"""From facts to guarantees. `verify` derives them again in the same way."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import partial
+import dataclasses
+import math
+from collections.abc import Callable, Iterator, Mapping
 from types import SimpleNamespace as Facts
 from typing import Any
 
 import numpy as np
 
 from genbound import bounds
-from genbound._phrases import up
-from genbound._results.comparison import Comparison
-from genbound.bounds._betting import largest_plausible_mean, progressive_risk
-from genbound.bounds._counting import growth_gap, log_growth, log_stumps, log_subsamples
-from genbound.bounds._lemma2 import deviation, massart
-from genbound.bounds._risk import beside_kept_rows
-from genbound.bounds._rounding import added
+from genbound._certificates.designs import derive, in_range
+from genbound._certificates.metrics import Metric, as_metric
+from genbound._certificates.outcomes import Outcomes
+from genbound._certificates.request import Request, share_of
+from genbound._certificates.tallies import tally
+from genbound._results.certificate import Guarantee
+from genbound._types import Array
+from genbound.bounds._planning import most_misses
 
-_THIS = "This certificate."
-
-
-@dataclass(frozen=True)
-class Derived:
-    risk: float
-    inequality: str
-    comparisons: list[Comparison]
+_MOST_STORED = 200_000  # single losses in a certificate
 
 
-def derive(facts: Mapping[str, Any], delta: float) -> Derived:
-    return _INEQUALITIES[facts["design"]](Facts(**facts), delta)
+def guarantee(metric: Metric, part: Any, facts: Mapping[str, Any], delta: float) -> Guarantee:
+    worst = _worst(facts, delta)
+    top = math.inf if metric.kind == "quantile" else facts.get("loss_range", (0, 1))[1]
+    worst, baseline = min(worst, top), facts.get("baseline")
+    # A threshold's recall is the very number that was asked for.
+    lower = facts.get("recall", math.nextafter(1 - worst, 0)) * (worst < 1)
+    return Guarantee(
+        metric=metric.name,
+        slice=part,
+        side=metric.side,
+        bound=float(worst if metric.side == "upper" else lower),
+        observed=math.nan if facts["observed"] is None else facts["observed"],
+        n=facts["n"],
+        delta=delta,
+        baseline=None if baseline is None or math.isnan(baseline) else baseline,
+        vacuous=bool(worst >= top),
+        evidence=facts,
+    )
 
 
-def risk_row(name: str, value: float, note: str = "", *, holds: bool = True) -> Comparison:
-    return Comparison(name, "risk", float(value), "bound" if holds else "unmet", note)
+def again(earlier: Guarantee, delta: float) -> Guarantee:
+    return guarantee(as_metric(earlier.metric), earlier.slice, earlier.evidence, delta)
 
 
-def _in_range(risk: float, facts: Facts) -> float:
-    """From the scale of 0 to 1 to the loss's own."""
-    low, high = facts.loss_range
-    return risk if (low, high) == (0, 1) else added(low, risk * (high - low))
+def guarantees_of(
+    request: Request, outcomes: Outcomes, rows: Array | slice, share: float | None = None
+) -> Iterator[Guarantee]:
+    """`rows` says where the outcomes stand in the user's data."""
+    if request.groups:
+        outcomes = dataclasses.replace(outcomes, groups=request.groups.codes[rows])
+    parts: list[tuple[Any, Outcomes]] = [(None, outcomes)]
+    if by := request.by:
+        parts += zip(by.values, outcomes.by_slice(by.codes[rows], len(by.values)), strict=True)
+    delta = share or request.share
+    for part, seen in parts:
+        for metric in request.metrics:
+            yield guarantee(metric, part, tally(metric, seen, delta, request.seed), delta)
 
 
-def _held_out(facts: Facts, delta: float) -> Derived:
-    n, others = facts.n, []
-    if hasattr(facts, "errors"):
-        name, risk = "exact hold-out", bounds.holdout_risk(errors=facts.errors, n=n, delta=delta)
-    else:
-        name, risk = "betting hold-out", bounds.betting_risk(losses=facts.losses, delta=delta)
-        others = [
-            ("The kl form", bounds.holdout_kl_risk(mean_loss=facts.mean, n=n, delta=delta), "")
-        ]
-    trained = facts.training_rows or n
-    printed = bounds.gap_from_arc(worst_case_arc=0.5, n=trained, delta=delta, sharp=False)
-    unknown = "For a learner of unknown structure, the only proven worst-case ARC is b/2."
-    rows = [
-        ("Hold-out", risk, _THIS),
-        *others,
-        ("Hoeffding's inequality", added(facts.mean, deviation(n, delta, 1.0)), ""),
-        ("Lemma 2, as printed", printed, unknown),
-    ]
-    comparisons = [risk_row(row, _in_range(value, facts), note) for row, value, note in rows]
-    return Derived(_in_range(risk, facts), name, comparisons)
+def stored(guarantees: list[Guarantee]) -> tuple[Guarantee, ...]:
+    """With evidence as JSON holds it. Past a limit, the lists of single losses are left out."""
+
+    def size(value: Any) -> int:
+        if isinstance(value, Mapping | list):
+            return sum(map(size, value.values() if isinstance(value, Mapping) else value))
+        return value.size if isinstance(value, np.ndarray) else 0
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: plain(item) for key, item in value.items()}
+        if isinstance(value, np.ndarray | np.generic):
+            return value.tolist() if keeps or not value.ndim else None
+        if isinstance(value, list | tuple):
+            return list(map(plain, value))
+        return None if isinstance(value, float) and math.isnan(value) else value
+
+    keeps = sum(size(each.evidence) for each in guarantees) <= _MOST_STORED
+    return tuple(dataclasses.replace(each, evidence=plain(each.evidence)) for each in guarantees)
 
 
-def _progressive(facts: Facts, delta: float) -> Derived:
-    risk = _in_range(progressive_risk(facts.blocks, delta), facts) + facts.allowance
-    return Derived(risk, "progressive validation", [risk_row("Progressive", risk, _THIS)])
+def is_derivable(facts: Mapping[str, Any]) -> bool:
+    is_whole = all(facts.get(key, ()) is not None for key in ("losses", "ages"))
+    return is_whole and all(map(is_derivable, facts.get("parts", ())))
 
 
-def _refit(facts: Facts, delta: float) -> Derived:
-    half = delta / 2
-    partner = bounds.holdout_risk(errors=facts.errors, n=facts.n, delta=half)
-    apart = bounds.holdout_risk(errors=facts.disagreements, n=facts.unlabelled_rows, delta=half)
-    risk = added(partner, apart)
-    note = f"{_THIS} {up(partner)} for the second model, and {up(apart)} for their disagreement."
-    return Derived(risk, "hold-out and disagreement", [risk_row("Refit", risk, note)])
+def _worst(facts: Mapping[str, Any], delta: float) -> float:
+    """An upper bound on the metric, or on one less a metric that should be high."""
+    if facts["design"] not in _METRIC_DESIGNS:
+        return derive(facts, delta).risk
+    return _METRIC_DESIGNS[facts["design"]](Facts(**facts), delta) if facts["n"] else math.inf
 
 
-def _picked(facts: Facts, delta: float) -> Derived:
-    risk, picks = bounds.pick_to_learn_risk(k=facts.k, n=facts.n, delta=delta), facts.picks
-    plain = bounds.compression_risk(k=picks, errors=facts.k - picks, n=facts.n, delta=delta)
-    rows = [risk_row("Pick-to-Learn", risk, _THIS), risk_row("Compression", plain)]
-    rows += _theorem_10(picks, facts.observed, facts, delta, fixed=False)
-    return Derived(risk, "Pick-to-Learn bound", rows)
+def _count(facts: Facts, delta: float) -> float:
+    return bounds.holdout_risk(errors=facts.errors, n=facts.n, delta=delta)
 
 
-def _kept(facts: Facts, delta: float) -> Derived:
-    given = {"k": facts.kept_rows, "n": facts.n, "delta": delta}
-    if hasattr(facts, "other_errors"):
-        risk = bounds.compression_risk(errors=facts.other_errors, **given)
-    else:
-        risk = largest_plausible_mean(np.asarray(facts.losses), -beside_kept_rows(**given)[1])
-    risk, rows = _in_range(risk, facts), _theorem_10(facts.k, facts.mean, facts, delta, fixed=True)
-    return Derived(risk, "compression bound", [risk_row("Compression", risk, _THIS), *rows])
+def _mean(facts: Facts, delta: float) -> float:
+    return in_range(bounds.betting_risk(losses=facts.losses, delta=delta), facts)
 
 
-def _convex_program(facts: Facts, delta: float) -> Derived:
-    risk = bounds.convex_program_risk(variables=facts.k, n=facts.n, delta=delta)
-    plain = bounds.compression_risk(k=facts.kept_rows, errors=0, n=facts.n, delta=delta)
-    rows = [risk_row("Convex program", risk, _THIS), risk_row("Compression", plain)]
-    rows += _theorem_10(facts.k, facts.observed, facts, delta, fixed=True)
-    return Derived(risk, "convex program bound", rows)
+def _overlap(facts: Facts, delta: float) -> float:
+    """F1 is 2J/(1 + J), where J is the share of hits among the hits and mistakes."""
+    missed = _count(facts, delta)
+    return missed / (2 - missed) * (1 + 1e-15)
 
 
-def _theorem_10(
-    k: int, mean: float, facts: Facts, delta: float, *, fixed: bool
-) -> list[Comparison]:
-    k, n = min(k, facts.n), facts.n
-    arc = bounds.compression_arc(k=k, n=n)
-    printed = bounds.gap_from_arc(worst_case_arc=arc, n=n, delta=delta, sharp=False)
-    sharp = bounds.counting_gap(log_count=log_subsamples(k, n), n=n, delta=delta)
-    note = "" if fixed else "It needs a k fixed in advance, and this k was observed."
-    return [
-        risk_row(f"Theorem 10{form}", _in_range(added(mean, gap), facts), note, holds=fixed)
-        for form, gap in [(" in (5), as printed", printed), (", sharp count", sharp)]
-    ]
+def _classes(facts: Facts, delta: float) -> float:
+    share = share_of(delta, len(facts.parts))
+    return float(np.mean([min(_worst(part, share), 1) for part in facts.parts])) * (1 + 1e-15)
 
 
-def _vc_class(facts: Facts, delta: float) -> Derived:
-    n, error = facts.n, facts.observed
-    if hasattr(facts, "features"):
-        growth = partial(log_stumps, facts.features)
-    else:
-        growth = partial(log_growth, facts.vc_dimension)
-    risk = added(error, growth_gap(growth(n), growth(2 * n), n, delta))
-    gap = partial(bounds.gap_from_arc, worst_case_arc=massart(growth(n), n), n=n, delta=delta)
-    fast = bounds.counting_risk(log_count=growth(2 * n), training_loss=error, n=n, delta=delta)
-    rows = [
-        risk_row("Growth function", risk, _THIS),
-        risk_row("Section 4.4 in (5), as printed", added(error, gap(sharp=False))),
-        risk_row("Section 4.4 in (5*), sharp", added(error, gap())),
-        risk_row("Counting, fast rate", fast, "With λ = 1."),
-    ]
-    return Derived(risk, "VC bound", rows)
+def _pairs(facts: Facts, delta: float) -> float:
+    sizes = facts.positives, facts.n - facts.positives
+    if not min(sizes):
+        return 1.0
+    wrong = math.nextafter(1 - facts.twice_ordered / (2 * math.prod(sizes)), 1)
+    return bounds.holdout_kl_risk(mean_loss=wrong, n=min(sizes), delta=delta)
 
 
-def _descent(facts: Facts, delta: float) -> Derived:
-    given = {"n": facts.n, "delta": delta, "lipschitz": facts.lipschitz, "loss_range": facts.top}
-    run = {"ages": facts.ages, "contraction": facts.contraction, "radius": facts.radius}
-    # These depend on the order of the rows' use alone, so taking the least is free.
-    gaps = {
-        "Restart": bounds.sgd_restart_gap(**run, **given),
-        "Cover": bounds.sgd_cover_gap(**run, **given),
-        "Ball": bounds.ball_gap(radius=facts.radius, **given),
-    }
-    best, fit = min(gaps, key=lambda name: gaps[name]), facts.training_loss
-    rows = [risk_row(name, added(fit, gap), _THIS * (name == best)) for name, gap in gaps.items()]
-
-    given |= {key: getattr(facts, key) for key in ("strong_convexity", "smoothness", "step_size")}
-    given["diameter"], holds = 2 * facts.radius, facts.batch_size == 1
-    note = "" if holds else "It does not cover minibatches."
-    for name, gap in [
-        ("Theorem 8, as printed", bounds.sgd_gap),
-        ("Remark 9", bounds.sgd_larger_class_gap),
-    ]:
-        rows.append(risk_row(name, added(fit, gap(**given)), note, holds=holds))
-    loss, slope, width = facts.trained_loss
-    weak = bounds.sgd_gap(**{**given, "lipschitz": slope * facts.row_norm, "loss_range": width})
-    note = note or f"On the gap of the weakly Lipschitz {loss} loss, of range {width:.3g}."
-    name = "Theorem 8, training loss"
-    rows.append(Comparison(name, "gap", weak, "bound" if holds else "unmet", note, weak >= width))
-    return Derived(added(fit, gaps[best]), f"SGD {best.lower()} bound", rows)
+def _rank(facts: Facts, delta: float) -> float:
+    is_enough = facts.n - facts.rank <= most_misses(facts.n, 1 - facts.level, delta)
+    return float(facts.value) if is_enough else math.inf
 
 
-_INEQUALITIES: dict[str, Callable[[Facts, float], Derived]] = {
-    "held out": _held_out,
-    "progressive": _progressive,
-    "refit": _refit,
-    "picked": _picked,
-    "kept": _kept,
-    "convex program": _convex_program,
-    "VC class": _vc_class,
-    "descent": _descent,
+def _threshold(facts: Facts, delta: float) -> float:
+    rate = 1 - facts.recall if hasattr(facts, "recall") else facts.false_positive_rate
+    return float(rate) if facts.rank - 1 <= most_misses(facts.n, rate, delta) else 1.0
+
+
+_METRIC_DESIGNS: dict[str, Callable[[Facts, float], float]] = {
+    "count": _count,
+    "mean": _mean,
+    "overlap": _overlap,
+    "classes": _classes,
+    "pairs": _pairs,
+    "rank": _rank,
+    "threshold": _threshold,
 }

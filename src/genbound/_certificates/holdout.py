@@ -1,37 +1,35 @@
-"""A bound from rows that the learner never saw."""
+"""Evidence from rows that the learner never saw."""
 
 import math
 
-from genbound._certificates.evidence import (
-    Claim,
-    Evidence,
-    declared,
-    enforced,
-)
+from genbound._certificates.evidence import Claim, Evidence, declared, enforced
 from genbound._retraining.isolation import snapshot
-from genbound._retraining.rows import count_rows
+from genbound._retraining.rows import take
+from genbound._types import Array
 
 
 def by_holdout(claim: Claim) -> Evidence:
-    total = count_rows(claim.X)
     if claim.trained is None:
-        held, training = claim.split(
-            min(math.ceil(round(claim.holdout * total, 6)) or 1, total - 1), "holdout"
-        )
-        claim.scorer(claim.rows(held)[1])  # a bad loss is refused before the training
+        held, training = held_out(claim)
+        claim.scorer(take(claim.y, held))  # a bad loss is refused before the training
         model = snapshot(claim.learner.train(claim.X, claim.y, training))
         premise = enforced(
             f"The learner, with any preprocessing, saw only the other {len(training):,} rows. "
-            "The split was random and did not look at the labels."
+            f"The split was random{'' if claim.groups is None else ', kept each group whole'} and "
+            "did not look at the labels."
         )
     else:
         (training, held), model = claim.split(0, "holdout"), claim.trained
         premise = declared("The model was trained on other rows. It is certified as it is.")
-    scored = claim.scored(model, held)
-    sizes = {"training_rows": len(training)}
-    if scored.scorer.is_binary:
-        return Evidence(
-            "held out", scored, {**sizes, "errors": int(scored.losses.sum())}, [premise]
+    scored, sizes = claim.scored(model, held), {"training_rows": len(training)}
+    errors = {"errors": int(scored.losses.sum())} if scored.scorer.is_binary else {}
+    return Evidence("held out", scored, sizes | errors, [premise])
+
+
+def held_out(claim: Claim) -> tuple[Array, Array]:
+    if claim.units < 2:
+        raise ValueError(
+            "All rows are in one group, so none can be held out. Check groups (--group)."
         )
-    losses = claim.shuffled(scored.losses, scored.scorer.range)
-    return Evidence("held out", scored, sizes, [premise], {"losses": losses})
+    count = math.ceil(round(claim.holdout * claim.units, 6)) or 1
+    return claim.split(min(count, claim.units - 1), "holdout")

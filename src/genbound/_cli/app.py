@@ -13,6 +13,9 @@ from genbound._cli import bound
 from genbound._cli.certify import certify
 from genbound._cli.dimension import dimension
 from genbound._cli.measure import measure
+from genbound._cli.predict import predict
+from genbound._cli.threshold import plan, threshold
+from genbound._cli.verify import verify
 from genbound._report.text import printable
 from genbound._version import __version__
 
@@ -24,6 +27,10 @@ app = App(
 )
 app.command(measure)
 app.command(certify)
+app.command(threshold)
+app.command(plan)
+app.command(verify)
+app.command(predict)
 app.command(dimension)
 app.command(bound.app)
 

@@ -1,15 +1,18 @@
 """The `certify` command."""
 
 import dataclasses
-import pickle
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import genbound
-from genbound._cli.options import Model, Output, Reading, Whole, WholeOrNone
-from genbound._files import write_whole
+from genbound._cli.options import Model, Output, Promise, Reading, Whole, WholeOrNone
 
 _WORTH_WORKERS = 50_000  # cells
+# By --task and --loss, for a model that cannot say what it predicts.
+_DEFAULTS: dict[Any, list[str]] = {
+    ("classification", None): ["error"],
+    ("regression", None): ["quantile:0.5", "quantile:0.9"],
+}
 _PRESET_FOR = {"sgd": "sgd", "vc": "stump", "compression": "svm"}
 
 
@@ -18,6 +21,9 @@ def certify(
     /,
     *,
     target: str | None = None,
+    model_file: Path | None = None,
+    predictions: str | None = None,
+    scores: str | None = None,
     method: Literal["auto", "holdout", "progressive", "refit", "sgd", "compression", "vc"] = "auto",
     delta: float = 0.05,
     seed: Whole = 0,
@@ -30,10 +36,11 @@ def certify(
     trained_elsewhere: bool = False,
     save: Path | None = None,
     model: Model = Model(),
+    promise: Promise = Promise(),
     reading: Reading = Reading(),
     output: Output = Output(),
 ) -> None:
-    """What error can I promise for this model?
+    """What can I promise for this model?
 
     Parameters
     ----------
@@ -41,6 +48,14 @@ def certify(
         A CSV, TSV, gzip, xlsx or Parquet file. Without one, scikit-learn's breast cancer data.
     target
         The column to predict. The box preset needs none.
+    model_file
+        A fitted model, certified as it is on every row. .skops, XGBoost's .json and .ubj, and
+        LightGBM's .txt run no code. Any other file is loaded as a pickle or joblib file, which
+        runs whatever code it holds, so use only files that you trust.
+    predictions
+        A column with a model's predictions, to certify in place of a model.
+    scores
+        A column with its scores, higher for the positive class: for auc, or the log or brier loss.
     method
         auto takes the model's own method if it has one, and otherwise a hold-out. progressive
         averages models that use nearly every row. refit ships the model of all rows.
@@ -63,51 +78,104 @@ def certify(
     trained_elsewhere
         Declare that the model's frozen steps were trained on other rows.
     save
-        Write the certified model to this file, as a pickle.
+        Write the certified model to this file, as a pickle for genbound predict.
     """
+    from genbound._cli import sources
+    from genbound._cli.model_files import load_model, save_model
     from genbound._cli.models import build_learner
     from genbound._cli.output import check_outputs, learner_output_to_stderr, progress_bar, show
-    from genbound._results.certificate import Assumption
     from genbound._tables.datasets import load_dataset, load_like
 
-    check_outputs(data, output, save)
+    for source in (data, unlabelled, model_file):
+        check_outputs(source, output, save)
+    columns = [name for name in (predictions, scores) if name is not None]
+    is_given = bool(columns) or model_file is not None
+    if bool(columns) + (model_file is not None) + bool(model.model or model.param) > 1:
+        raise ValueError("Give one of --model, --model-file, and --predictions or --scores.")
+    if is_given and (
+        data is None
+        or unlabelled
+        or vc_dimension
+        or method not in ("auto", "holdout")
+        or (columns and save)
+    ):
+        raise ValueError(
+            "A given model or its predictions are certified as they are, on a file of rows that "
+            "it never saw. Name that file, and leave out the flags that train or save a model."
+        )
     if loss_cap is not None or target_range is not None:
         model = dataclasses.replace(model, loss=model.loss or "squared")
-    names = model.model or (_PRESET_FOR.get(method, "tree"),)
-    dataset = load_dataset(
-        data, target, reading, supervised=target is not None or names != ("box",)
-    )
-    further = None
-    if unlabelled is not None:
-        check_outputs(unlabelled, output, save)
-        further = load_like(unlabelled, dataset.reading, Reading(), with_target=False)
-    with learner_output_to_stderr(), progress_bar("Training") as progress:
-        result = genbound.certify(
-            [build_learner(name, model, dataset, for_new_rows=True) for name in names],
-            dataset.X,
+    unused = [promise.group] if promise.group else []
+    options: dict[str, Any] = {
+        "loss": model.loss,
+        "loss_cap": loss_cap,
+        "target_range": target_range,
+        "metrics": promise.metric or _DEFAULTS.get((model.task, model.loss))
+        if is_given
+        else promise.metric or None,
+        "positive": promise.positive,
+        "require": promise.require,
+        "delta": delta,
+        "random_state": seed,
+    }
+    if columns:
+        dataset = load_dataset(data, target, reading, only=columns, unused=unused)
+        result = genbound.certify_predictions(
             dataset.y,
-            method=method,
-            loss=model.loss,
-            loss_cap=loss_cap,
-            target_range=target_range,
-            unlabelled=None if further is None else further.X,
-            n_jobs=n_jobs or (-1 if dataset.X.size > _WORTH_WORKERS else None),
-            progress=progress,
-            delta=delta,
-            random_state=seed,
-            holdout=holdout,
-            vc_dimension=vc_dimension,
-            trained_elsewhere=trained_elsewhere,
+            sources.column_of(dataset, predictions, "--predictions"),
+            scores=sources.column_of(dataset, scores, "--scores"),
+            **sources.parts_of(dataset, promise.by, promise.group),
+            **options,
         )
-    schema = Assumption(
-        "Which columns hold numbers and which hold categories was known before.", "declared"
-    )
-    result = dataclasses.replace(
-        result,
-        assumptions=(schema, *result.assumptions),
-        notes=(*dataset.notes, *result.notes),
-        reading=dataset.reading,
+    else:
+        with learner_output_to_stderr(), progress_bar("Training") as progress:
+            if model_file is not None and data is not None:
+                learners = [load_model(model_file)]
+                dataset = sources.rows_for(learners[0], data, target, reading, unused)
+            else:
+                names = model.model or (_PRESET_FOR.get(method, "tree"),)
+                supervised = target is not None or names != ("box",)
+                dataset = load_dataset(data, target, reading, supervised=supervised, unused=unused)
+                model = dataclasses.replace(model, task=model.task or _task_of(promise))
+                learners = [
+                    build_learner(name, model, dataset, for_new_rows=True) for name in names
+                ]
+            further = unlabelled and load_like(
+                unlabelled, dataset.reading, Reading(), with_target=False
+            )
+            result = genbound.certify(
+                learners,
+                dataset.X,
+                dataset.y,
+                method=method,
+                holdout=holdout,
+                vc_dimension=vc_dimension,
+                trained_elsewhere=trained_elsewhere,
+                prefit=is_given,
+                unlabelled=further.X if further else None,
+                n_jobs=(-1 if dataset.X.size > _WORTH_WORKERS else None)
+                if n_jobs is None
+                else n_jobs,
+                progress=progress,
+                **sources.parts_of(dataset, promise.by, promise.group),
+                **options,
+            )
+        schema = genbound.Assumption(
+            "Which columns hold numbers and which hold categories was known before.", "declared"
+        )
+        result = dataclasses.replace(result, assumptions=(schema, *result.assumptions))
+    result = sources.with_source(
+        result, dataset, predictions=predictions, scores=scores, by=promise.by, group=promise.group
     )
     if save is not None:
-        write_whole(save, pickle.dumps(result.model))
+        save_model(save, result.model, dataset.reading)
     show(result, output)
+
+
+def _task_of(promise: Promise) -> Any:
+    """What the metrics say of a target of whole numbers."""
+    from genbound._certificates.observation import task_from
+    from genbound._certificates.request import named_metrics
+
+    task = task_from(None, False, named_metrics(promise.metric, promise.require))
+    return None if task == "other" else task

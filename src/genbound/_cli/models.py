@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
 from genbound._cli.options import Model
+from genbound._extras import require_extra
 from genbound._families.structure import structure_of
 from genbound._tables.datasets import Dataset
 
@@ -28,6 +29,8 @@ _PRESETS: dict[str, tuple[str, str | None, str | None, dict[str, Any]]] = {
         # Its stratified validation split fails on a rare class.
         {"early_stopping": False},
     ),
+    "xgboost": ("xgboost", "XGBClassifier", "XGBRegressor", {"n_jobs": 1}),
+    "lightgbm": ("lightgbm", "LGBMClassifier", "LGBMRegressor", {"n_jobs": 1, "verbose": -1}),
     "knn": ("sklearn.neighbors", "KNeighborsClassifier", "KNeighborsRegressor", {}),
     "logistic": ("sklearn.linear_model", "LogisticRegression", None, {"max_iter": 1000}),
     "ridge": ("sklearn.linear_model", "RidgeClassifier", "Ridge", {}),
@@ -38,7 +41,7 @@ _PRESETS: dict[str, tuple[str, str | None, str | None, dict[str, Any]]] = {
     "tube": ("genbound", None, "MinimaxTube", {}),
     "box": ("genbound", "BoundingBox", "BoundingBox", {}),
 }
-_SPLITS_ON_THRESHOLDS = {"tree", "forest", "boosting", "stump"}
+_SPLITS_ON_THRESHOLDS = {"tree", "forest", "boosting", "xgboost", "lightgbm", "stump"}
 _NEEDS_SCALED_TARGET = {"svm", "mlp"}
 _MOST_CLASSES = 20
 _MOST_LEVELS = 50
@@ -56,6 +59,7 @@ def build_learner(wanted: str, choice: Model, data: Dataset, *, for_new_rows: bo
             "path such as sklearn.tree:DecisionTreeClassifier."
         )
     module, classifier, regressor, defaults = _PRESETS[name]
+    require_extra(module.partition(".")[0], name)
     classify = _is_classification(name, choice, data.y)
     class_name = classifier if classify else regressor
     if not classify and name != "box" and data.y is not None and data.y.dtype == object:

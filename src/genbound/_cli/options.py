@@ -79,8 +79,9 @@ class Model:
     ----------
     model
         A preset, which imputes, encodes and scales for itself: tree (the default), forest,
-        boosting, knn, logistic, ridge, svm, mlp, sgd, stump, tube or box. Or an import path such
-        as sklearn.tree:DecisionTreeClassifier, which is used as it is.
+        boosting, knn, logistic, ridge, svm, mlp, sgd, stump, tube or box; xgboost or lightgbm,
+        if installed. Or an import path such as sklearn.tree:DecisionTreeClassifier, which is used
+        as it is.
     param
         KEY=VALUE for the model, such as max_depth=3. Repeat the flag for more.
     task
@@ -93,6 +94,32 @@ class Model:
     param: Repeated = ()
     task: Literal["classification", "regression"] | None = None
     loss: Literal["zero_one", "log", "brier", "squared", "absolute"] | None = None
+
+
+@Parameter(name="*", group="What to guarantee")
+@dataclass(frozen=True, kw_only=True)
+class Promise:
+    """
+    Parameters
+    ----------
+    metric
+        error, recall, precision, false_positive_rate, f1, balanced_error, auc, within:T,
+        quantile:Q or loss. Repeat the flag for more; all hold together.
+    positive
+        The label that recall and its kin speak of, unless that is 1.
+    by
+        A column, for each of whose values every metric is guaranteed too.
+    group
+        A column, such as a customer's ID, whose rows are split and counted together.
+    require
+        A rule such as 'recall>=0.9'. If one is not guaranteed, the exit status is 3.
+    """
+
+    metric: Repeated = ()
+    positive: str | None = None
+    by: str | None = None
+    group: str | None = None
+    require: Repeated = ()
 
 
 @Parameter(name="*", group="Output")

@@ -32,6 +32,9 @@ def show(result: Any, output: Output) -> None:
     print(json.dumps(result.to_dict(), allow_nan=False) if output.json else result)
     if output.html is not None:
         result.save_html(output.html)
+    if getattr(result, "passed", None) is False:
+        sys.stdout.flush()
+        sys.exit(3)
 
 
 @contextmanager

@@ -8,14 +8,14 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from genbound._families.structure import structure_of
-from genbound._retraining.learners import parts
+from genbound._retraining.learners import RegionPipeline, parts
 
 
 def has_learnt(part: Any) -> bool:
     """Whether this one object, apart from what it holds, keeps something from a fit."""
     if isinstance(part, FrozenEstimator):
         return True
-    if not hasattr(part, "fit") or type(part) is Pipeline:
+    if not hasattr(part, "fit") or type(part) in (Pipeline, RegionPipeline):
         return False
     learnt = _learnt_names(part)
     if _is_sklearns(part):

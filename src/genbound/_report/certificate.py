@@ -1,74 +1,199 @@
 """What a certificate says, in plain words."""
 
-from genbound._phrases import confidence, counted, nearest, up
+import math
+from collections.abc import Sequence
+
+from genbound._phrases import confidence, counted, joined, nearest
+from genbound._report.metrics import bound_text, metric_name, slice_name, value_text
 from genbound._report.outline import Entry, Outline, Section, comparison_entry
-from genbound._results.certificate import Certificate
-
-
-def _risk(result: Certificate) -> str:
-    if result.loss == "zero_one":
-        return "this model's error rate on new data"
-    if result.loss != "outside":
-        return f"this model's mean {result.loss_definition or f'{result.loss} loss'} on new data"
-    sizes = result.constants
-    if "half_width" in sizes:
-        return (
-            "the chance that a new target falls outside this model's band, its prediction ± "
-            f"{up(sizes['half_width'])},"
-        )
-    if "widest_side" not in sizes:
-        return "the chance that a new row falls outside this model's region"
-    widths = " to ".join(
-        dict.fromkeys(up(sizes[side]) for side in ("narrowest_side", "widest_side"))
-    )
-    return (
-        f"the chance that a new row falls outside this model's box, whose sides are {widths} wide,"
-    )
+from genbound._results.certificate import Certificate, Guarantee, Requirement
 
 
 def outline(result: Certificate) -> Outline:
-    risk = _risk(result)
-    headline = (
-        f"With {confidence(result.delta)} confidence, {risk} is at most {up(result.risk_bound)}."
-    )
-    if result.vacuous:
-        headline += " That is vacuous: it is true of every model."
+    overall = overall_guarantees(result)
     constants = ", ".join(
         f"{name} = {_constant(value)}" for name, value in result.constants.items()
     )
     versions = ", ".join(f"{name} {version}" for name, version in result.versions.items())
+    identity = [
+        Entry("Method", f"{result.method}; {constants}".rstrip("; ")),
+        Entry("Data", f"SHA-256 {result.data_hash}"),
+        *([Entry("Model", f"SHA-256 {result.model_hash}")] if result.model_hash else []),
+        Entry("Seed", str(result.random_state)),
+        Entry("Versions", versions),
+    ]
+    sections = [
+        Section("Guarantees", [_entry(each, result) for each in overall], panels=["guarantees"]),
+        Section("Requirements", [_requirement(each) for each in _telling(result.requirements)]),
+        *_slices(result, overall),
+        Section(
+            "Assumptions", [Entry(a.status.capitalize(), a.statement) for a in result.assumptions]
+        ),
+        Section(
+            "Comparisons",
+            [comparison_entry(row) for row in result.comparisons],
+            ["Each stands by itself. Picking the smallest afterwards is not covered."],
+            ["comparisons"] * any(row.is_bound and not row.vacuous for row in result.comparisons),
+        ),
+        Section("To reproduce", identity),
+    ]
     return Outline(
         title="Certificate",
-        headline=headline,
-        subject=(
-            f"{result.learner}; {result.inequality} on {result.n:,} of "
-            f"{counted(result.n_rows, 'row')}, "
-            f"where the loss is {nearest(result.observed_loss, 3)}."
-        ),
-        sections=[
-            Section(
-                "Assumptions",
-                [Entry(a.status.capitalize(), a.statement) for a in result.assumptions],
-            ),
-            Section(
-                "Comparisons",
-                [comparison_entry(row) for row in result.comparisons],
-                ["Each stands by itself. Picking the smallest afterwards is not covered."],
-                ["comparisons"],
-            ),
-            Section(
-                "To reproduce",
-                [
-                    Entry("Method", f"{result.method}; {constants}"),
-                    Entry("Data", f"SHA-256 {result.data_hash}"),
-                    Entry("Seed", str(result.random_state)),
-                    Entry("Versions", versions),
-                ],
-            ),
-        ],
+        headline=" ".join(_answer(result, overall)),
+        subject=f"{result.learner}; {result.inequality} on {result.n:,} of "
+        f"{counted(result.n_rows, 'row')}.",
+        sections=[section for section in sections if section.entries],
         notes=result.notes,
         prints_figures=False,  # it must fit one page
     )
+
+
+def overall_guarantees(result: Certificate) -> list[Guarantee]:
+    if result.guarantees:
+        return [each for each in result.guarantees if each.slice is None]
+    return [
+        Guarantee(
+            metric="loss",
+            slice=None,
+            side="upper",
+            bound=result.risk_bound or 0,
+            observed=result.observed_loss or 0,
+            n=result.n,
+            delta=result.delta,
+            baseline=None,
+            vacuous=result.vacuous,
+            evidence={},
+        )
+    ]
+
+
+def _answer(result: Certificate, overall: list[Guarantee]) -> list[str]:
+    sentences = []
+    if unbeaten := [each for each in overall if _is_unbeaten(each)]:
+        weak = unbeaten[0]
+        score = value_text(weak.baseline or 0, weak.metric, result)
+        sentences.append(
+            "This model is not shown to beat a constant prediction, whose "
+            f"{metric_name(weak.metric, result).partition(' (')[0]} is {score}."
+        )
+    if result.passed is not None:
+        sentences.append(_verdict(result))
+    owner = "this model's" if result.threshold is None else "its"
+    sure, units = confidence(result.delta), "groups" if "groups" in result.constants else "data"
+    first, *others = [
+        (metric_name(each.metric, result), bound_text(each, result)) for each in overall
+    ]
+    promises = joined(
+        [
+            f"{first[0]} on new {units} is {first[1]}",
+            *(f"its {name} {bound}" for name, bound in others),
+        ]
+    )
+    if result.threshold is not None:
+        sentences.append(
+            f"Predict {(result.settings or {}).get('positive')!r} where the score is at least "
+            f"{result.threshold!r}."
+        )
+    sentences.append(f"With {sure} confidence, {owner} {promises}.")
+    if result.vacuous:
+        sentences.append("That is vacuous: it is true of every model.")
+    if worst := _worst(result, overall[0].metric):
+        sentences.append(
+            f"The worst {slice_name(worst.slice).replace(' ', ' is ', 1)}, with "
+            f"{bound_text(worst, result)}."
+        )
+    return sentences
+
+
+def _is_unbeaten(found: Guarantee) -> bool:
+    """A constant has a perfect recall or false-positive rate, which says nothing by itself."""
+    if found.baseline is None or found.evidence["design"] == "threshold":
+        return False
+    if found.metric in ("recall", "false_positive_rate") and found.baseline == (
+        found.side == "lower"
+    ):
+        return False
+    return found.bound >= found.baseline if found.side == "upper" else found.bound <= found.baseline
+
+
+def _verdict(result: Certificate) -> str:
+    rules = joined(list(dict.fromkeys(each.rule for each in result.requirements)))
+    if result.passed:
+        is_sliced = any(each.slice is not None for each in result.requirements)
+        return f"Passed: {rules}{', in every slice' * is_sliced}."
+    first, *others = [each for each in _telling(result.requirements) if not each.passed]
+    where = "" if first.slice is None else f" in {slice_name(first.slice)}"
+    more = f" {len(others):,} more failed." if others else ""
+    return f"Failed: {first.rule}{where}, since {_why(first)}.{more}"
+
+
+def _why(found: Requirement) -> str:
+    if found.reason == "model too weak":
+        return "the model is too weak, and more rows would not help"
+    more = "" if found.more_rows is None else f"; about {found.more_rows:,} more would do"
+    return f"there are too few rows{more}"
+
+
+def _telling(requirements: Sequence[Requirement]) -> list[Requirement]:
+    """The failures, those that no rows can mend first, and then what passed on all rows."""
+    failed = sorted(
+        (each for each in requirements if not each.passed),
+        key=lambda each: (each.reason != "model too weak", -(each.more_rows or math.inf)),
+    )
+    return failed + [each for each in requirements if each.passed and each.slice is None]
+
+
+def _requirement(found: Requirement) -> Entry:
+    outcome = "passed" if found.passed else f"failed, since {_why(found)}"
+    return Entry(
+        found.rule, f"{slice_name(found.slice)}: {outcome}", "passed" if found.passed else "failed"
+    )
+
+
+def _entry(found: Guarantee, result: Certificate) -> Entry:
+    name = metric_name(found.metric, result).partition(" (")[0]
+    name = name[0].upper() + name[1:] if found.slice is None else str(found.slice)
+    counts = counted(found.n, "group" if "groups" in result.constants else "row")
+    seen = (
+        f"{value_text(found.observed, found.metric, result)} on {counts} here"
+        if found.n
+        else "no rows here"
+    )
+    if found.vacuous and (found.slice is not None or not found.n):
+        is_hopeless = found.n > 5 and found.observed == (found.side == "upper")
+        return Entry(
+            name,
+            f"{'nothing is promised' if is_hopeless else 'too small to promise anything'}; {seen}",
+            "vacuous",
+        )
+    if found.baseline is not None:
+        seen += f"; a constant scores {value_text(found.baseline, found.metric, result)}"
+    kind = "vacuous" if found.vacuous else "bound" if found.side == "upper" else "bound_below"
+    return Entry(name, f"{bound_text(found, result)} ({seen})", kind)
+
+
+def ranked_slices(result: Certificate, metric: str) -> list[Guarantee]:
+    """The worst first; last, those too small to promise anything."""
+    parts = [each for each in result.guarantees if each.metric == metric and each.slice is not None]
+
+    def order(each: Guarantee) -> tuple[bool, float]:
+        return each.vacuous and each.n <= 5, -each.bound if each.side == "upper" else each.bound
+
+    return sorted(parts, key=order)
+
+
+def _worst(result: Certificate, metric: str) -> Guarantee | None:
+    return next(iter(ranked_slices(result, metric)), None)
+
+
+def _slices(result: Certificate, overall: list[Guarantee]) -> list[Section]:
+    return [
+        Section(
+            f"By slice, the worst first: {metric_name(each.metric, result).partition(' (')[0]}",
+            [_entry(part, result) for part in ranked_slices(result, each.metric)],
+        )
+        for each in overall
+    ]
 
 
 def _constant(value: float) -> str:

@@ -8,7 +8,7 @@ from genbound._phrases import counted, describe, nearest, up
 from genbound._report import dimension
 from genbound._report.outline import Entry, Outline, Section, comparison_entry
 from genbound._report.spreadsheet import csv_bytes
-from genbound._report.text import printable
+from genbound._report.text import shortened
 from genbound._results.measurement import Measurement
 from genbound._types import Array
 
@@ -48,8 +48,7 @@ def row_name(result: Measurement, row: int) -> str:
     name = f"Row {result.row_numbers[row]}"
     if result._labels is None:
         return name
-    label = printable(" ".join(str(result._labels[row]).split()))
-    return f"{name} ({label if len(label) <= 20 else label[:19] + '…'})"
+    return f"{name} ({shortened(result._labels[row])})"
 
 
 def memorised_csv(result: Measurement, cells: Any = None) -> bytes:

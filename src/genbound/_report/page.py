@@ -18,6 +18,9 @@ _KINDS = {
     "exact": ("◆", "Exact"),
     "bracketed": ("↔", "Bracketed: both ends are proven"),
     "bound": ("≤", "Bound: proven from above"),
+    "bound_below": ("≥", "Bound: proven from below"),
+    "passed": ("✓", "Passed"),
+    "failed": ("✕", "Failed"),
     "lower_bound": ("≥", "Lower bound: the truth may be far higher"),
     "estimate": ("≈", "Estimate: proves nothing"),
     "asymptotic": ("→", "Asymptotic: proves nothing at this size"),
@@ -48,6 +51,7 @@ def _image(result: Any, panel: str) -> str:
     content = io.BytesIO()
     with matplotlib.style.context(["default", {"svg.hashsalt": "genbound"}]):
         figure = Figure(figsize=(4.4, 3.3), layout="constrained")
+        figure.set_label("page")  # a panel may then choose its height
         draw(figure.add_subplot(), panel, result)
         figure.savefig(content, format="svg", dpi=200, metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(content.getvalue()).decode()}"

@@ -32,6 +32,8 @@ def section(reading: TableReading) -> Section:
 def _source(reading: TableReading) -> str:
     missing = sum(column.missing for column in reading.columns)
     parts = [counted(reading.n_rows, "row"), counted(missing, "missing cell")]
+    if reading.target is not None:
+        parts.insert(0, f"the target is {reading.target!r}")
     if reading.separator is not None:
         parts.append(
             f"{reading.encoding} with {_SEPARATORS.get(reading.separator, repr(reading.separator))}"

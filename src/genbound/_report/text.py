@@ -4,7 +4,7 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable
 
-from genbound._report.outline import Outline
+from genbound._report.outline import Outline, Section
 
 _WIDTH = 96
 
@@ -12,17 +12,20 @@ _WIDTH = 96
 def render(outline: Outline) -> str:
     lines = [*_wrap(outline.headline), *_wrap(outline.subject)]
     for section in outline.sections:
-        entries = section.entries[: section.brief]
-        if entries or section.remarks:
-            lines += ["", section.title]
-        column = max((len(printable(entry.name)) for entry in entries), default=0) + 4
-        for entry in entries:
-            lines += _wrap(entry.value, f"  {printable(entry.name)}".ljust(column))
-            lines += _wrap(entry.meaning, " " * column)
-        lines += _paragraphs(section.remarks, "  ")
+        if section.entries or section.remarks:
+            lines += ["", *section_lines(section)]
     if outline.notes:
         lines += ["", "Notes", *_paragraphs(outline.notes, "  - ")]
     return "\n".join(lines)
+
+
+def section_lines(section: Section) -> list[str]:
+    lines, entries = [printable(section.title)], section.entries[: section.brief]
+    column = min(max((len(printable(entry.name)) for entry in entries), default=0), 40) + 4
+    for entry in entries:
+        lines += _wrap(entry.value, f"  {printable(entry.name)}  ".ljust(column))
+        lines += _wrap(entry.meaning, " " * column)
+    return lines + _paragraphs(section.remarks, "  ")
 
 
 def printable(text: str) -> str:
@@ -30,6 +33,11 @@ def printable(text: str) -> str:
     return "".join(
         ascii(c)[1:-1] if c != "\n" and unicodedata.category(c) in ("Cc", "Cf") else c for c in text
     )
+
+
+def shortened(value: object, most: int = 20) -> str:
+    text = printable(" ".join(str(value).split()))
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def _paragraphs(texts: Iterable[str], lead: str) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from genbound._phrases import describe
-from genbound._report import certificate, dimension, measurement, reading, study
+from genbound._report import certificate, dimension, measurement, reading, study, verification
 from genbound._report.measurement import memorised_csv as memorised_csv
 from genbound._report.outline import Entry, Outline, Section
 from genbound._report.text import render
@@ -25,6 +25,7 @@ _OUTLINES: dict[str, Callable[[Any], Outline]] = {
     "interval": _interval,
     "measurement": measurement.outline,
     "study": study.outline,
+    "verification": verification.outline,
 }
 
 

@@ -1,4 +1,4 @@
-"""The result of `certify`."""
+"""The result of `certify` and its kin."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,20 +17,82 @@ class Assumption:
     status: Literal["enforced", "declared"]
 
 
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class Certificate(Report):
-    """With probability 1 − `delta` over the data, `model` has a risk of at most `risk_bound`.
+@dataclass(frozen=True, kw_only=True)
+class Guarantee:
+    """One promise of a certificate: on new rows, `metric` is at most, or at least, `bound`.
 
     Attributes
     ----------
+    metric, slice
+        What is promised, and of which value of `by`; None stands for all rows.
+    side, bound
+        "upper" or "lower", and the limit.
+    observed, n
+        The metric's value here, NaN without rows, and the rows or groups in its denominator.
+    delta
+        Its share of the certificate's δ.
+    baseline
+        What a constant prediction scores on the same rows, where that is known. For recall and the
+        false-positive rate it is the most common class, and otherwise the best constant.
+    vacuous
+        Whether the bound is true of every model, as with too few rows.
+    evidence
+        The counts from which the bound follows; see docs/formats.md.
+    """
+
+    metric: str
+    slice: Any
+    side: Literal["upper", "lower"]
+    bound: float
+    observed: float
+    n: int
+    delta: float
+    baseline: float | None
+    vacuous: bool
+    evidence: Mapping[str, Any] = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Requirement:
+    """One rule of `require`, on all rows or on one slice.
+
+    Attributes
+    ----------
+    reason
+        None if it passed; "model too weak" if even the observed value misses; else "too few rows".
+    more_rows
+        About how many more rows of data it would take, if more would help.
+    """
+
+    rule: str
+    slice: Any
+    passed: bool
+    reason: Literal["model too weak", "too few rows"] | None
+    more_rows: int | None
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Certificate(Report):
+    """With probability 1 − `delta` over the data, all `guarantees` hold for `model` together.
+
+    Attributes
+    ----------
+    guarantees
+        One for each metric on all rows, and then for each slice.
     risk_bound, delta, vacuous
-        The bound, its chance of failing, and whether it reaches the top of the loss's range.
-    model
-        The very model that is certified. Refitting it voids the certificate. None after `load`.
+        The bound on the overall loss or error, or None if `metrics` leaves that out; the chance
+        that anything here fails; and whether that bound, or else every one, is true of any model.
+    passed, requirements
+        Whether every rule of `require` is guaranteed, None without rules, and each rule's outcome.
+    threshold
+        From `certify_threshold`: predict the positive class where the score is at least this.
+    model, model_hash
+        The very model that is certified, and a digest of it or of its predictions. Refitting it
+        voids the certificate. `model` is None after `load`.
     n, n_rows
-        The rows that the bound counts, and all rows that were given.
+        The rows that the bounds count, and all rows that were given.
     loss, loss_range, observed_loss
-        The loss, its `(low, high)`, and its mean on the n rows.
+        The loss, its `(low, high)`, and its mean on the n rows; None where they do not apply.
     loss_definition
         The loss in words, with any floor, halving, cap or clipping that the bound depends on.
     method, inequality, constants
@@ -40,24 +102,26 @@ class Certificate(Report):
     assumptions
         What the proof needs.
     comparisons
-        What other inequalities give. Picking the smallest afterwards is not covered.
-    learner, data_hash, random_state, versions
+        What other inequalities give for `risk_bound`. Picking the smallest is not covered.
+    learner, data_hash, random_state, versions, settings
         What reproduces it.
+    checksum
+        A digest of its numbers, by which `verify` notices an edit. It is no signature.
     notes
         What else a reader should know, in sentences.
     reading
         How the command read its file; otherwise None.
     """
 
-    risk_bound: float
+    risk_bound: float | None
     delta: float
     vacuous: bool
     model: Any = field(default=None, metadata=NOT_DATA)
     n: int
     n_rows: int
     loss: str
-    loss_range: tuple[float, float]
-    observed_loss: float
+    loss_range: tuple[float, float] | None
+    observed_loss: float | None
     method: str
     inequality: str
     constants: Mapping[str, float]
@@ -72,3 +136,10 @@ class Certificate(Report):
     notes: tuple[str, ...]
     loss_definition: str = ""
     reading: TableReading | None = None
+    guarantees: tuple[Guarantee, ...] = ()
+    passed: bool | None = None
+    requirements: tuple[Requirement, ...] = ()
+    threshold: float | None = None
+    model_hash: str | None = None
+    settings: Mapping[str, Any] | None = None
+    checksum: str | None = None

@@ -18,12 +18,14 @@ from genbound._results.dimension import Cover, Dimension
 from genbound._results.interval import Interval
 from genbound._results.measurement import Measurement
 from genbound._results.study import Study
+from genbound._results.verification import Verification
 from genbound._types import Array
 
 # Each kind, with a key that tells it from the others in a file that has no `kind`.
 _KINDS: dict[str, tuple[type, str]] = {
     "measurement": (Measurement, "memorization"),
     "certificate": (Certificate, "risk_bound"),
+    "verification": (Verification, "checks"),
     "study": (Study, "arc_rate"),
     "dimension": (Dimension, "focal"),
     "cover": (Cover, "sets"),
@@ -39,7 +41,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     """The result that wrote this JSON file, by `--json` or from `to_dict()`. It runs no code.
 
     JSON holds no model and no coordinates, so a certificate's `model` is None, and the panels
-    "models" and "cover" are left out. The JSON of `genbound bound` gives a `Comparison`.
+    "models" and "cover" are left out. The JSON of `genbound bound` gives a `Comparison`, and
+    that of `genbound plan` its number of rows.
     """
     try:
         data = json.loads(Path(path).read_bytes())
@@ -51,17 +54,21 @@ def load(path: str | os.PathLike[str]) -> Any:
 def from_json(data: Any, source: str) -> Any:
     if not isinstance(data, dict) or "schema_version" not in data:
         raise ValueError(f"{source} is not a result of genbound: it has no schema_version.")
+    if data.get("kind") == "plan":
+        return data["rows_needed"]
     kind = data.get("kind") or next((k for k, (_, key) in _KINDS.items() if key in data), None)
     if data["schema_version"] != SCHEMA_VERSION or str(kind) not in _KINDS:
         raise ValueError(
             f"{source} is no result that this genbound knows. A later one may open it."
         )
     try:
-        return _converter().structure(
-            _restored(data, "", data.get("infinite")), _KINDS[str(kind)][0]
-        )
+        return structured(_restored(data, "", data.get("infinite")), _KINDS[str(kind)][0])
     except cattrs.BaseValidationError as error:
         raise ValueError(f"{source} is damaged: {cattrs.transform_error(error)[0]}.") from None
+
+
+def structured(data: Any, kind: type) -> Any:
+    return _converter().structure(data, kind)
 
 
 def _restored(value: Any, pointer: str, infinite: dict[str, int] | None) -> Any:

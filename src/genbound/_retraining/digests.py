@@ -1,7 +1,7 @@
 """Telling rows, and whole data sets, apart by their contents."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import joblib
 import numpy as np
@@ -25,6 +25,14 @@ def fingerprint(X: Rows, y: Rows, *, typed: bool = True) -> str:
     content = row_digests(X, y, typed=typed).astype("<u8").tobytes()
     types = [_open_types(rows) for rows in (X, y) if rows is not None] if typed else []
     return hashlib.sha256(content + (repr(types).encode() if any(types) else b"")).hexdigest()
+
+
+def earlier_forms(X: Rows) -> Iterator[Rows]:
+    """The rows as the first release may have read them: it took some whole numbers for floats."""
+    yield X
+    if isinstance(X, pd.DataFrame):
+        for names in (X.attrs.get("once_floats", []), X.select_dtypes("integer").columns):
+            yield X.astype(dict.fromkeys(names, float))
 
 
 def row_digests(X: Rows, y: Rows, *, typed: bool = True) -> Array:

@@ -53,6 +53,18 @@ class Renumbered:
         return getattr(self.estimator_, name)
 
 
+class RegionPipeline(Pipeline):  # type: ignore[misc]
+    """A pipeline that ends in a tube or box, and passes on what only those can answer."""
+
+    def predict_interval(self, X: Rows) -> Array:
+        region, rows = final_step(self, X)
+        return np.asarray(region.predict_interval(rows))
+
+    def contains(self, X: Rows, y: Rows = None) -> Array:
+        region, rows = final_step(self, X)
+        return np.asarray(region.contains(rows, y))
+
+
 @dataclass(frozen=True)
 class Learner:
     """A deterministic algorithm: the user's estimator or function, with its seed fixed."""
@@ -212,7 +224,7 @@ def parts(value: Any, through_functions: bool = True) -> list[Any]:
 
 def flat_steps(estimator: Any) -> list[Any]:
     """The steps that a row passes through. A subclass of Pipeline may do anything, so it is one."""
-    if type(estimator) is not Pipeline:
+    if type(estimator) not in (Pipeline, RegionPipeline):
         return [estimator]
     steps = [step for _, step in estimator.steps if step is not None and not isinstance(step, str)]
     return [inner for step in steps for inner in flat_steps(step)] or [estimator]

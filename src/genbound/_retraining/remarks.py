@@ -1,5 +1,6 @@
 """What a reader should know about the rows, whatever is done with them."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,12 @@ import scipy.sparse
 
 from genbound._retraining.rows import as_pandas
 from genbound._types import Array, Rows
+
+_OWNER = re.compile(
+    r"(^|[ _.-])(id|uuid|key)$|^(customer|client|patient|user|subject|account|person|device|"
+    r"session|speaker|household|student|participant)s?([ _.-]?(id|no|nr|number|name|code))?$",
+    re.IGNORECASE,
+)
 
 
 def remarks_on_data(X: Rows, y: Rows) -> list[str]:
@@ -59,3 +66,29 @@ def _is_constant(column: pd.Series) -> bool:
         return bool(column.head(50).nunique(dropna=False) == 1 == column.nunique(dropna=False))
     except TypeError:  # cells such as lists
         return False
+
+
+def repeated_ids(X: Rows) -> list[str]:
+    """Notes on columns that seem to say whose row it is."""
+    frame, notes = as_pandas(X), []
+    for name, column in () if frame is None else frame.head(100_000).items():
+        is_named = _OWNER.search(re.sub(r"(?<=[a-z])(?=I[dD])", " ", str(name)))
+        first = column.dropna().head(50).tolist() if is_named or column.dtype.kind == "O" else []
+        if not first or not all(
+            isinstance(cell, str) or (isinstance(cell, int | float) and cell % 1 == 0)
+            for cell in first
+        ):
+            continue
+        owners, is_code = (
+            column.nunique(),
+            all(re.fullmatch(r"[\w-]*\d[\w-]*", str(cell)) for cell in first),
+        )
+        if (5 if is_named else max(20, len(column) / 100)) <= owners <= 0.9 * column.count() and (
+            is_named or is_code
+        ):
+            notes.append(
+                f"Column {name!r} looks like an ID that repeats. Rows of one {name} are seldom "
+                "independent, and then this certificate does not hold for new ones. If so, pass it "
+                "as groups (--group)."
+            )
+    return notes[:3]

@@ -80,7 +80,9 @@ def typed_columns(
 
 def _cells(column: pd.Series, table: Table, hints: Hints, kind: str | None) -> _Cells:
     text = as_text(column, hints)
-    stored = _stored_numbers(column.iloc[:0] if table.as_typed else column[text.notna()])
+    stored = _stored_numbers(
+        column.iloc[:0] if table.as_typed else column[text.notna()], table.exact
+    )
     surely = kind == "number" or 2 * len(stored) >= text.count() > 0
     is_open = kind in (None, "number")
     return _Cells(
@@ -93,7 +95,7 @@ def _numbers(
 ) -> Typed:
     amounts, text, stored = cells.amounts or {}, cells.text.drop(cells.stored.index), cells.stored
     bare_point = _allows_point(table, amounts) and (stored.empty or (stored % 1 > 0).any())
-    values, mark, unit = numbers.as_numbers(text, amounts, mark, bare_point)
+    values, mark, unit = numbers.as_numbers(text, amounts, mark, bare_point, table.exact)
     if len(stored):
         if stored.any() and (
             odd := next((cell for cell, a in amounts.items() if a and a.unit), None)
@@ -141,11 +143,12 @@ def _spelt(cell: object) -> str:
     return f"{cell:.0f}" if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
-def _stored_numbers(column: pd.Series) -> pd.Series:
+def _stored_numbers(column: pd.Series, exact: bool) -> pd.Series:
     cells = column.astype(object)
     is_number = [isinstance(c, Real | decimal.Decimal) and not isinstance(c, bool) for c in cells]
     # Through text, so that the last digit is that of the same table saved as CSV.
-    return pd.to_numeric(cells[np.array(is_number, bool)].map(str))
+    stored = cells[np.array(is_number, bool)]
+    return stored.astype(float) if exact else pd.to_numeric(stored.map(str))
 
 
 def _plain(column: pd.Series, table: Table, hints: Hints) -> Typed:

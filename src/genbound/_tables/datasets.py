@@ -1,23 +1,21 @@
 """From a file to features and a target, with the record of how they were read."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from genbound._phrases import counted
 from genbound._results.reading import ColumnReading, SkippedRows, TableReading
 from genbound._tables.columns import as_text, typed_columns
-from genbound._tables.doubts import doubts, is_footer
+from genbound._tables.doubts import doubts
 from genbound._tables.files import format_of, read_table
+from genbound._tables.footers import rows_of_data
 from genbound._tables.hints import Hints, find_name, listed
 from genbound._tables.numbers import row_of
-from genbound._tables.table import Table, Wanted, filled_cells
-
-_MOST_FOOTERS = 5
+from genbound._tables.table import Table, Wanted
 
 
 @dataclass(frozen=True)
@@ -28,6 +26,16 @@ class Dataset:
     cells: pd.DataFrame  # the same rows as they were read, with every column
     reading: TableReading
 
+    def labels(self, name: str, flag: str) -> pd.Series:
+        """A column's cells as text, even if it was dropped."""
+        column = self.cells[find_name(name, list(self.cells), flag)]
+        codes, values = pd.factorize(column)
+        spelt = pd.Categorical(
+            as_text(pd.Series(values), Hints(missing=self.reading.missing or ()))
+        )
+        coded = pd.Categorical.from_codes(np.append(spelt.codes, -1)[codes], spelt.categories)
+        return pd.Series(coded, column.index, name=column.name)
+
 
 def load_dataset(
     path: Path | None,
@@ -36,12 +44,16 @@ def load_dataset(
     *,
     supervised: bool = True,
     square: bool = False,
+    only: Sequence[str] | None = None,
+    unused: Sequence[str] = (),
+    exact: bool = False,
 ) -> Dataset:
+    """All columns but `only` and the target count as dropped, and so do the `unused` ones."""
     named = [] if target is None else [target]
     table = (
         _example()
         if path is None
-        else read_table(path, hints, Wanted(named, [*named, *hints.text], square))
+        else read_table(path, hints, Wanted(named, [*named, *hints.text, *unused], square, exact))
     )
     if path is None and supervised:
         target = target or "diagnosis"
@@ -62,6 +74,12 @@ def load_dataset(
         )
     target = None if target is None else find_name(target, names, "--target")
     dropped = {find_name(name, names, "--drop") for name in hints.drop}
+    dropped |= {find_name(name, names, "--group") for name in unused} - {target}
+    if only is not None:
+        dropped |= set(names) - {
+            target,
+            *(find_name(name, names, "The model or a flag names a column, but") for name in only),
+        }
     if target in dropped:
         raise ValueError(f"{target!r} is the target, so it cannot be dropped.")
     if (
@@ -76,8 +94,20 @@ def load_dataset(
     return _dataset(table, target, hints, dropped, [ColumnReading(name, "text") for name in text])
 
 
-def load_like(path: Path, first: TableReading, hints: Hints, *, with_target: bool) -> Dataset:
-    """Another file, with the first one's columns, in its order, read as those were."""
+def load_like(
+    path: Path,
+    first: TableReading,
+    hints: Hints,
+    *,
+    with_target: bool,
+    free: Collection[str] = (),
+    unused: Sequence[str] = (),
+    exact: bool = False,
+) -> Dataset:
+    """Another file, with the first one's columns, in its order, read as those were.
+
+    Of the `free` columns only the names are known.
+    """
     used = [
         c for c in first.columns if c.kind != "dropped" and (with_target or c.name != first.target)
     ]
@@ -95,7 +125,9 @@ def load_like(path: Path, first: TableReading, hints: Hints, *, with_target: boo
     if first.header_row == 0 and first.format in ("text", "xlsx") and hints.header_row is None:
         hints = dataclasses.replace(hints, header_row=0)
     as_typed = [c.name for c in used if c.kind != "number" or c.name == first.target]
-    table = read_table(path, hints, Wanted([column.name for column in used], as_typed))
+    table = read_table(
+        path, hints, Wanted([column.name for column in used], [*as_typed, *unused], exact=exact)
+    )
     if (table.reading.separator == ";") != (first.separator == ";"):
         # It was saved under other regional settings, so the first file's mark says nothing.
         used = [dataclasses.replace(column, decimal=None) for column in used]
@@ -104,7 +136,8 @@ def load_like(path: Path, first: TableReading, hints: Hints, *, with_target: boo
     renamed = {find_name(column.name, names, source): column.name for column in used}
     table = _renamed(table, renamed)
     dropped = set(table.frame.columns) - set(renamed.values())
-    dataset = _dataset(table, first.target if with_target else None, hints, dropped, used)
+    known = [column for column in used if column.name not in free]
+    dataset = _dataset(table, first.target if with_target else None, hints, dropped, known)
     return dataclasses.replace(
         dataset, X=dataset.X[[c.name for c in used if c.name != first.target]]
     )
@@ -138,7 +171,7 @@ def _dataset(
     dropped: set[str],
     known: Sequence[ColumnReading],
 ) -> Dataset:
-    cells, skipped, notes = _rows_of_data(table.frame)
+    cells, skipped, notes = rows_of_data(table.frame)
     for name, fault in table.faults.items():
         if (
             name in cells
@@ -176,10 +209,6 @@ def _dataset(
         if column.kind == "number" and kept.frame[name].dtype.kind == "O":
             notes += _merged_spellings(as_text(kept.frame[name], hints), values, name == target)
     y = None if target is None else _target(frame.pop(target))
-    if y is not None:
-        notes.append(
-            f"The target is {target!r}, predicted from {counted(frame.shape[1], 'column')}."
-        )
     # An earlier release took these for floats, and its run stores know them so.
     if respelt := [
         name
@@ -209,38 +238,10 @@ def _dataset(
     )
 
 
-def _rows_of_data(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[SkippedRows], list[str]]:
-    empty = frame.index
-    for name in frame:
-        if len(empty):
-            empty = empty.difference(
-                filled_cells(
-                    frame[name] if len(empty) == len(frame) else frame[name].loc[empty]
-                ).index
-            )
-    if len(empty) == len(frame):
-        raise ValueError("The table has no rows of data.")
-    skipped: list[SkippedRows] = []
-    notes: list[str] = []
-    if len(empty):
-        frame = frame.drop(empty)
-        if inner := empty[empty < frame.index[-1]].tolist():
-            skipped.append(SkippedRows(tuple(inner), "empty"))
-    if frame.dtypes.iloc[0].kind == "O" and frame.shape[1] > 1:
-        alike = frame[frame.iloc[:, 0].astype(object) == frame.columns[0]]
-        if len(again := alike.index[(alike.astype(object) == list(frame.columns)).all(axis=1)]):
-            frame = frame.drop(again)
-            skipped.append(SkippedRows(tuple(again.tolist()), "the header again"))
-    while len(notes) < _MOST_FOOTERS and (reason := is_footer(frame)):
-        skipped.append(SkippedRows((int(frame.index[-1]),), reason))
-        notes.append(f"Row {frame.index[-1]} looks like {reason}, and was skipped.")
-        frame = frame.iloc[:-1]
-    return frame, skipped, notes
-
-
 def _merged_spellings(cells: pd.Series, values: pd.Series, is_target: bool) -> list[str]:
     """01 and 1 are one number, and may be two labels."""
-    first = cells[cells.str.fullmatch(r"\d+", na=False)].drop_duplicates()
+    first = cells.drop_duplicates()
+    first = first[first.str.fullmatch(r"\d+", na=False)]
     twins = first[values[first.index].duplicated(keep=False)]
     if twins.empty:
         return []

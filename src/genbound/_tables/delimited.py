@@ -27,6 +27,7 @@ from genbound._tables.table import (
     position_fields,
 )
 
+_MOST_SPELT_ROWS = 10**6  # beyond that, only a sample shows how whole numbers are spelt
 _ENCODINGS = ["utf-8", "cp1252"]
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -84,7 +85,9 @@ def read_text(path: Path, hints: Hints, wanted: Wanted) -> Table:
     check_limit(width * rows_at_most, MOST_CELLS, "cells")
     names = layout.column_names([*(header if has_header else []), *[""] * width][:width])
     columns = dict(zip(names, itertools.zip_longest(*body_rows, fillvalue=""), strict=False))
-    as_typed = set(map(name_key, wanted.as_typed))
+    as_typed = set(
+        map(name_key, wanted.as_typed if rows_at_most < _MOST_SPELT_ROWS else hints.text)
+    )
     # A leading zero may be part of a label.
     spelt = [
         n
@@ -94,6 +97,7 @@ def read_text(path: Path, hints: Hints, wanted: Wanted) -> Table:
 
     def read(as_text: list[str], **options: Any) -> pd.DataFrame:
         content.seek(len("".join(sample[:first_line]).encode()))
+        options["float_precision"] = "round_trip" if wanted.exact else None
         return _parse(content, separator, names, as_text, hints.markers, start, options)
 
     frame = read(spelt)

@@ -3,73 +3,15 @@
 import re
 import unicodedata
 
-import numpy as np
 import pandas as pd
 
 from genbound._results.reading import ColumnReading
-from genbound._tables.numbers import amount
+from genbound._tables.footers import TOTAL
 
 _ID_NAME = re.compile(
     r"(^|[ _.-])(id|key|index|uuid|no|nr)$|^column 1$|^unnamed|^#$", re.IGNORECASE
 )
-_TOTAL = re.compile(
-    r"((grand|sub)[ -]?)?(totals?|totale|totaal|totaux|sum|summe|summa|somme|gesamt\w*)\b.{0,20}",
-    re.IGNORECASE,
-)
 _TEMPORAL = re.compile(r"\d:\d\d|^[A-Z][a-z]{2}[- ]\d\d$|^\d+[- ][A-Z][a-z]{2}$")
-_SUMMARY = re.compile(r"(average|avg|mean|all|overall|insgesamt)\.?:?", re.IGNORECASE)
-
-
-def is_footer(frame: pd.DataFrame) -> str | None:
-    """Why the last row is no row of data, if it is none."""
-    if len(frame) < 3:
-        return None
-    last = frame.iloc[-1].dropna()
-    words = {name: cell.strip() for name, cell in last.items() if isinstance(cell, str)}
-    first = words.get(frame.columns[0], "")
-    if len(last) == 1 and frame.shape[1] > 2 and (": " in first or first.count(" ") > 2):
-        return "a remark below the table"
-    is_named = any(
-        (_TOTAL.fullmatch(word) or _SUMMARY.fullmatch(word))
-        and (frame[name] == last[name]).sum() == 1
-        for name, word in words.items()
-    )
-    roles = [_role(frame[name]) for name, cell in last.items() if cell and amount(str(cell))]
-    sums = roles.count("sum")
-    if is_named:
-        is_total = bool(sums) or "large" in roles or "other" not in roles
-    else:  # in a short table, a sum may be luck
-        is_total = sums > 0 and (
-            len(frame) > 10 or (sums > 1 and len(frame) > 4 and "other" not in roles)
-        )
-    return "a total" if is_total else None
-
-
-def _role(column: pd.Series) -> str:
-    """What the last number is to those above it."""
-    readings = [column.dropna().to_numpy()]
-    if column.dtype.kind not in "iuf":
-        cells = column.dropna().astype(str)
-        found = {cell: value.spellings for cell in cells.unique() if (value := amount(cell))}
-        readings = [
-            np.array([float(found[cell][mark]) for cell in cells if mark in found.get(cell, ())])
-            for mark in found[cells.iloc[-1]]
-        ]
-    role = "other"
-    for values in readings:
-        if len(values) > 2:
-            above, last = values[:-1].astype(float), float(values[-1])
-            is_large = abs(last) > 1.2 * np.abs(above).max()
-            if np.isclose(last, above.sum(), rtol=1e-4) and abs(last) > np.abs(above).max():
-                return "sum"
-            role = (
-                "large"
-                if is_large
-                else "mean"
-                if np.isclose(last, above.mean(), rtol=1e-2)
-                else role
-            )
-    return role
 
 
 def doubts(column: pd.Series, reading: ColumnReading, may_be_id: bool) -> list[str]:
@@ -117,7 +59,7 @@ def _about_levels(column: pd.Series, name: str) -> list[str]:
             f"In column {name}, the cell in row {(column == long[0]).idxmax()} spans several "
             "lines. If those are rows of their own, a stray quotation mark joined them."
         )
-    if totals := [level for level in levels if _TOTAL.fullmatch(level)]:
+    if totals := [level for level in levels if TOTAL.fullmatch(level)]:
         notes.append(
             f"Row {(column == totals[0]).idxmax()} says {totals[0]!r} in column {name}, and was "
             "kept as data. If it adds up other rows, remove it."

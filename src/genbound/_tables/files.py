@@ -1,5 +1,6 @@
 """From a file of any format to its table of cells."""
 
+import dataclasses
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,8 @@ def read_table(path: Path, hints: Hints, wanted: Wanted) -> Table:
             )
     if kind == "parquet":
         return read_parquet(path)
-    return (read_workbook if kind == "xlsx" else read_text)(path, hints, wanted)
+    table = (read_workbook if kind == "xlsx" else read_text)(path, hints, wanted)
+    return dataclasses.replace(table, exact=wanted.exact)
 
 
 def read_parquet(path: Path) -> Table:

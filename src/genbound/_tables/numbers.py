@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from genbound._tables.hints import Decimal
@@ -69,8 +70,8 @@ def looks_like_number(cell: str) -> bool:
 
 def amounts(cells: pd.Series, *, surely: bool = False) -> dict[str, Amount | None] | None:
     """Each different cell's amount, if the column is mostly amounts."""
-    present = cells[~cells.str.lower().isin(NO_VALUE)].dropna()
-    counts = present.value_counts(sort=False)
+    counts = cells.value_counts(sort=False)
+    counts = counts[np.array([cell.lower() not in NO_VALUE for cell in counts.index], bool)]
     if not surely and not any(map(amount, counts.index[:: len(counts) // 200 + 1])):
         return None if cells.notna().any() else {}
     if not surely and all(
@@ -85,7 +86,7 @@ def amounts(cells: pd.Series, *, surely: bool = False) -> dict[str, Amount | Non
     if are_codes and not (surely or is_scaled):
         found |= {cell: None for cell, value in found.items() if value and value.unit}
     numeric = sum(count for cell, count in counts.items() if found[cell])
-    return found if surely or 2 * numeric >= len(present) else None
+    return found if surely or 2 * numeric >= counts.sum() else None
 
 
 def shown_marks(found: dict[str, Amount | None]) -> set[Decimal]:
@@ -94,7 +95,11 @@ def shown_marks(found: dict[str, Amount | None]) -> set[Decimal]:
 
 
 def as_numbers(
-    cells: pd.Series, found: dict[str, Amount | None], decimal: Decimal | None, bare_point: bool
+    cells: pd.Series,
+    found: dict[str, Amount | None],
+    decimal: Decimal | None,
+    bare_point: bool,
+    exact: bool,
 ) -> tuple[pd.Series, Decimal | None, str | None]:
     """The numbers, their decimal mark if one mattered, and their unit.
 
@@ -120,7 +125,8 @@ def as_numbers(
         mattered |= differs or len(value.spellings) == 1
     unit = _shared_unit(cells, {cell: value for cell, value in found.items() if value})
     # pandas' parser, so that the last digit and the type are those of a plain file.
-    values = pd.to_numeric(pd.Series(spelt, dtype=object))
+    values = pd.Series(spelt, dtype=object)
+    values = values.astype(float) if exact else pd.to_numeric(values)
     numbers = cells.map(values if values.dtype.kind in "iuf" else values.astype(float))
     numbers = numbers / 100 if unit == "%" else numbers
     return (

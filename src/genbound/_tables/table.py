@@ -23,6 +23,7 @@ class Wanted:
     named: Sequence[str] = ()  # columns that the header has
     as_typed: Sequence[str] = ()  # columns whose spelling matters
     square: bool = False
+    exact: bool = False  # whether a number's last bit matters, which takes longer
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Table:
     as_typed: Callable[[list[str]], pd.DataFrame] | None = None  # reads columns again, as text
     faults: dict[str, str] = field(default_factory=dict)  # why a column cannot be used
     notes: tuple[str, ...] = ()
+    exact: bool = False
 
 
 def check_file(path: Path, most_bytes: int = MOST_BYTES) -> None:

@@ -2,43 +2,53 @@
 
 import dataclasses
 import math
-import platform
-from collections.abc import Callable
-from importlib.metadata import version
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 from genbound._certificates.compression import by_compression
-from genbound._certificates.evidence import Claim, Evidence, Scored, declared, enforced
-from genbound._certificates.guarantees import derive, risk_row
+from genbound._certificates.designs import risk_row
+from genbound._certificates.evidence import Claim, Evidence, declared
+from genbound._certificates.fixed import Fixed
+from genbound._certificates.guarantees import guarantee, guarantees_of
 from genbound._certificates.holdout import by_holdout
+from genbound._certificates.model_hash import model_hash
+from genbound._certificates.observation import observed
+from genbound._certificates.outcomes import Outcomes
 from genbound._certificates.progressive import by_progressive
 from genbound._certificates.refit import by_refit
+from genbound._certificates.request import Request, as_request, named_metrics
 from genbound._certificates.sgd import by_sgd
+from genbound._certificates.tallies import tally
 from genbound._certificates.vc import by_vc
 from genbound._checks import (
     check_count,
-    check_delta,
     check_flag,
     check_function,
     check_number,
     check_range,
 )
-from genbound._families.fitted import is_trained_model, loses_training, survives_cloning
 from genbound._families.structure import structure_of
 from genbound._phrases import counted, up
 from genbound._random import check_seed
-from genbound._results.certificate import Assumption, Certificate
-from genbound._results.comparison import Comparison, mark_vacuous
+from genbound._results.certificate import Assumption, Certificate, Guarantee
+from genbound._results.comparison import Comparison
 from genbound._retraining.digests import count_repeats, fingerprint
 from genbound._retraining.execution import TURN, check_jobs, one_thread, warnings_once
-from genbound._retraining.learners import as_learner, check_square
+from genbound._retraining.learners import Learner, RegionPipeline
 from genbound._retraining.losses import Loss
-from genbound._retraining.remarks import remarks_on_data
-from genbound._retraining.rows import check_data, with_targets
+from genbound._retraining.remarks import remarks_on_data, repeated_ids
+from genbound._retraining.rows import check_data, count_rows, with_targets
 from genbound._types import Progress, Rows
-from genbound._version import __version__
+from genbound._workflows.certificates import assembled, clipping_notes
+from genbound._workflows.claims import (
+    as_claim,
+    default_metrics,
+    frozen_assumptions,
+    notes_on_arguments,
+)
 
 _METHODS = {
     "holdout": by_holdout,
@@ -62,13 +72,19 @@ def certify(
     holdout: float = 0.35,
     vc_dimension: int | None = None,
     trained_elsewhere: bool = False,
+    prefit: bool = False,
+    metrics: Sequence[str] | None = None,
+    positive: Any = None,
+    by: Rows = None,
+    groups: Rows = None,
+    require: Sequence[str] | None = None,
     unlabelled: Rows = None,
     loss_cap: float | None = None,
     target_range: tuple[float, float] | None = None,
     n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Certificate:
-    """Train a model, and return it with a bound on its risk that fails with probability ≤ δ.
+    """Train a model, or take a fitted one, and bound its metrics except with probability δ.
 
     The promise covers one call with settings that were chosen before the data was seen. To try
     several learners, pass them together.
@@ -77,7 +93,7 @@ def certify(
     ----------
     estimator
         An unfitted estimator or pipeline, a function `train(X, y, seed)`, or a list of them. A list
-        shares δ equally, and the model with the least bound is returned.
+        shares δ equally, and the model that passes, or has the best first bound, is returned.
     X, y
         Independent rows from the distribution that the model will meet.
     method
@@ -86,8 +102,8 @@ def certify(
         "auto" is "refit" with `unlabelled` rows, and otherwise looks at the type of the last step
         alone: "sgd" for `ProjectedSGD*`; "compression" for `PickToLearn`, `CompressionScheme`,
         `MinimaxTube` and `BoundingBox`; "vc" for `DecisionStump` or a declared `vc_dimension`; and
-        otherwise "holdout". "compression" wraps an ordinary
-        classifier in `PickToLearn`.
+        otherwise "holdout", which alone serves other metrics, slices and groups. "compression"
+        wraps an ordinary classifier in `PickToLearn`.
     loss
         As in `measure`, but it must have a range, or get one from `target_range` or `loss_cap`.
     delta
@@ -102,6 +118,21 @@ def certify(
         Declares that whatever is already fitted was trained on other rows. A fitted model with no
         frozen step, or a wholly frozen one, is then certified as it is, on every row. Otherwise the
         frozen steps stay, and the others are trained again.
+    prefit
+        Certifies the model as it is, on every row: a fitted estimator, an XGBoost or LightGBM
+        booster, a torch module or a function of X. It declares that the model never saw these rows.
+    metrics
+        Any of "error", "recall", "precision", "false_positive_rate", "f1", "balanced_error", "auc",
+        "within:T", "quantile:Q" and "loss". The default is the error or the loss and, for numbers
+        without a range, the quantiles 0.5 and 0.9 of the absolute error.
+    positive
+        The class that recall and its kin speak of. It is 1 among 0 and 1, −1 and 1, or Booleans.
+    by
+        One value per row. Every metric is also guaranteed for each value's rows.
+    groups
+        One value per row, such as its customer. Groups are split and counted whole, each once.
+    require
+        Rules such as "recall>=0.9", for all rows and every slice. They add their metrics.
     unlabelled
         Further rows like X, without targets, for method="refit".
     loss_cap
@@ -110,121 +141,210 @@ def certify(
         `(low, high)`, chosen without a look at the rows. Predictions and targets are clipped to it.
     n_jobs, progress
         As in `measure`, for the blocks of method="progressive".
+
+    Returns
+    -------
+    Certificate
+        With the `model`, its `guarantees`, and whether it `passed`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> gb.certify(GaussianNB(), X, y, require=["recall>=0.8"]).passed
+    True
     """
-    check_jobs(n_jobs)
-    check_function("progress", progress, "of the fits done and the fits planned")
-    if unlabelled is not None and method not in ("auto", "refit"):
-        raise ValueError(f"unlabelled rows serve method='refit' only, not {method!r}.")
-    ends = None if target_range is None else check_range("target_range", target_range)
-    check_delta(delta)
-    if method not in (*_METHODS, "auto"):
-        raise ValueError(f"method must be auto, {', '.join(_METHODS)}, not {method!r}.")
-    if check_number("holdout", holdout, positive=True) >= 1:
-        raise ValueError(f"holdout is a share of the rows, below 1, not {holdout!r}.")
-    if vc_dimension is not None:
-        vc_dimension = check_count("vc_dimension", vc_dimension)
+    _check_method(method, holdout, unlabelled, n_jobs, progress)
     candidates = list(estimator) if isinstance(estimator, list | tuple) else [estimator]
     if not candidates:
         raise ValueError("The list of estimators is empty.")
     X, y = with_targets(X, y)
     total = check_data(X, y)
-    trained_elsewhere = check_flag("trained_elsewhere", trained_elsewhere)
-    share = delta if len(candidates) == 1 else math.nextafter(delta / len(candidates), 0)
-    claims, frozen = [], []
-    for candidate in candidates:
-        learner = as_learner(candidate, check_seed(random_state))
-        trained = candidate if trained_elsewhere and is_trained_model(candidate) else None
-        if trained is None:
-            check_square(learner, X)
-            frozen += _frozen_assumptions(candidate, learner.template, trained_elsewhere)
-        claims.append(
-            Claim(
-                learner,
-                X,
-                y,
-                loss,
-                share,
-                holdout,
-                vc_dimension,
-                trained,
-                loss_cap,
-                ends,
-                unlabelled,
-                n_jobs,
-                progress,
-            )
-        )
-    methods = [_method(claim, method) for claim in claims]
-
-    with TURN, one_thread(), warnings_once():
-        gathered = [_METHODS[name](claim) for name, claim in zip(methods, claims, strict=True)]
-        losses = dict.fromkeys(
-            (e.scored.scorer.definition, e.scored.scorer.range) for e in gathered
-        )
-        if len(losses) > 1:
-            raise ValueError(
-                "The candidates have different losses, so their bounds cannot be compared: "
-                f"{' and '.join(definition for definition, _ in losses)}."
-            )
-        risks = [derive(evidence.facts(), share).risk for evidence in gathered]
-        selected = risks.index(min(risks))
-        evidence, claim, name = gathered[selected], claims[selected], methods[selected]
-        rivals = [] if name == "holdout" else [_holdout_row(evidence.rival or claim)]
-        if rivals or selected < len(gathered) - 1:
-            evidence = _untouched(evidence, lambda: _METHODS[name](claim))
-
-    model, scorer, facts = evidence.scored.model, evidence.scored.scorer, evidence.facts()
-    bound = derive(facts, share)
-    assert scorer.range is not None
-    top = scorer.range[1]
-    return Certificate(
-        risk_bound=min(bound.risk, top),
-        delta=float(delta),
-        vacuous=bound.risk >= top,
-        model=model,
-        n=facts["n"],
-        n_rows=total,
-        loss=scorer.name,
-        loss_definition=scorer.definition,
-        loss_range=scorer.range,
-        observed_loss=facts["observed"],
-        method=methods[selected],
-        inequality=bound.inequality,
-        constants={**evidence.constants, **getattr(structure_of(model).core, "_widths", {})},
-        selected=selected,
-        n_candidates=len(gathered),
-        assumptions=(
-            *_general_assumptions(loss, len(gathered)),
-            *dict.fromkeys(frozen),
-            *evidence.assumptions,
-        ),
-        comparisons=mark_vacuous([*bound.comparisons, *rivals], "risk", top),
-        learner=str(
-            dataclasses.replace(claim.learner, template=model)
-            if claim.trained is not None
-            else claim.learner
-        ),
-        data_hash=fingerprint(X, y),
-        random_state=int(random_state),
-        versions={
-            "genbound": __version__,
-            **{name: version(name) for name in ("scikit-learn", "numpy", "scipy")},
-            "Python": platform.python_version(),
-        },
-        notes=(
-            *_notes_on_arguments(candidates[selected], claim, method, name),
-            *_notes(evidence.scored, y, rivals, min(bound.risk, top), count_repeats(X, y)),
-            *remarks_on_data(X, y),
-        ),
+    common = Claim(
+        learner=Learner(None, check_seed(random_state), "other"),
+        X=X,
+        y=y,
+        loss=loss,
+        delta=delta,
+        holdout=holdout,
+        vc_dimension=None if vc_dimension is None else check_count("vc_dimension", vc_dimension),
+        loss_cap=loss_cap,
+        target_range=None if target_range is None else check_range("target_range", target_range),
+        unlabelled=unlabelled,
+        n_jobs=n_jobs,
+        progress=progress,
     )
+    elsewhere = check_flag("trained_elsewhere", trained_elsewhere)
+    flags = {"prefit": check_flag("prefit", prefit), "trained_elsewhere": elsewhere}
+    claims = [
+        as_claim(each, common, named_metrics(metrics, require), **flags) for each in candidates
+    ]
+    frozen = [
+        assumption
+        for candidate, claim in zip(candidates, claims, strict=True)
+        if claim.trained is None
+        for assumption in frozen_assumptions(candidate, claim.learner.template, elsewhere)
+    ]
+    request = as_request(
+        total,
+        default_metrics(claims[0], loss),
+        metrics=metrics,
+        require=require,
+        positive=positive,
+        by=by,
+        groups=groups,
+        delta=delta,
+        seed=random_state,
+        candidates=len(candidates),
+    )
+    codes = request.groups.codes if request.groups else None
+    claims = [
+        dataclasses.replace(c, delta=request.share, groups=codes, needs=request.needed)
+        for c in claims
+    ]
+    methods = [_method(claim, method, request) for claim in claims]
+    with TURN, one_thread(), warnings_once():
+        run = _run(claims, methods, request)
+    claim, chosen = claims[run.selected], methods[run.selected]
+    notes = notes_on_arguments(candidates[run.selected], claim, method, chosen)
+    return _assemble(run, claim, chosen, request, list(dict.fromkeys(frozen)), notes)
 
 
-def _method(claim: Claim, wanted: str) -> str:
+def _check_method(
+    method: str, holdout: float, unlabelled: Rows, n_jobs: object, progress: object
+) -> None:
+    check_jobs(n_jobs)
+    check_function("progress", progress, "of the fits done and the fits planned")
+    if method not in (*_METHODS, "auto"):
+        raise ValueError(f"method must be auto, {', '.join(_METHODS)}, not {method!r}.")
+    if unlabelled is not None and method not in ("auto", "refit"):
+        raise ValueError(f"unlabelled rows serve method='refit' only, not {method!r}.")
+    if check_number("holdout", holdout, positive=True) >= 1:
+        raise ValueError(f"holdout is a share of the rows, below 1, not {holdout!r}.")
+
+
+def _method(claim: Claim, wanted: str, request: Request) -> str:
     if claim.trained is not None:
         return "holdout"
-    own = "vc" if claim.vc_dimension else claim.structure.method
-    own = own if claim.unlabelled is None else "refit"
+    wanted = "refit" if claim.unlabelled is not None else wanted
+    is_served = request.is_plain and (
+        request.needs("loss") or claim.scorer(claim.y).name == "zero_one"
+    )
+    if not is_served and wanted not in ("auto", "holdout"):
+        what = "cannot honour groups" if request.groups else "bounds only its own loss, on all rows"
+        raise ValueError(f"method={wanted!r} {what}. Use method='holdout'.")
+    own = "holdout" if not is_served else "vc" if claim.vc_dimension else claim.structure.method
     return own if wanted == "auto" else wanted
+
+
+@dataclasses.dataclass(frozen=True)
+class _Run:
+    evidence: Evidence
+    outcomes: Outcomes
+    guarantees: list[Guarantee]
+    selected: int = 0
+    rivals: Sequence[Comparison] = ()
+
+
+def _gathered(claim: Claim, method: str, request: Request) -> _Run:
+    evidence = _METHODS[method](claim)
+    outcomes = observed(evidence.scored, request)
+    if method == "holdout":
+        return _Run(
+            evidence, outcomes, list(guarantees_of(request, outcomes, evidence.scored.rows))
+        )
+    (metric,), facts = request.metrics, evidence.facts()
+    every = outcomes
+    if method == "progressive":  # its last block alone says little about a constant
+        every = observed(
+            dataclasses.replace(evidence.scored, y=claim.y, losses=np.zeros(len(claim.y))), request
+        )
+    facts["baseline"] = tally(metric, every, claim.delta, request.seed)["baseline"]
+    return _Run(evidence, outcomes, [guarantee(metric, None, facts, claim.delta)])
+
+
+def _run(claims: list[Claim], methods: list[str], request: Request) -> _Run:
+    runs = [_gathered(claim, name, request) for claim, name in zip(claims, methods, strict=True)]
+    scorers = [run.evidence.scored.scorer for run in runs]
+    if len(losses := dict.fromkeys((scorer.definition, scorer.range) for scorer in scorers)) > 1:
+        raise ValueError(
+            "The candidates have different losses, so their bounds cannot be compared: "
+            f"{' and '.join(definition for definition, _ in losses)}."
+        )
+
+    def shortfall(run: _Run) -> tuple[int, float]:
+        first = run.guarantees[0]
+        failed = sum(
+            not rule.is_met_by(g.bound)
+            for rule in request.rules
+            for g in run.guarantees
+            if g.metric == rule.metric.name
+        )
+        return failed, first.bound if first.side == "upper" else -first.bound
+
+    selected = min(range(len(runs)), key=lambda place: shortfall(runs[place]))
+    run, claim, method = runs[selected], claims[selected], methods[selected]
+    rivals = [] if method == "holdout" else [_holdout_row(run.evidence.rival or claim, request)]
+    if rivals or selected < len(runs) - 1:
+        run = dataclasses.replace(
+            run, evidence=_untouched(run.evidence, lambda: _METHODS[method](claim))
+        )
+    return dataclasses.replace(run, selected=selected, rivals=rivals)
+
+
+def _assemble(
+    run: _Run,
+    claim: Claim,
+    method: str,
+    request: Request,
+    frozen: list[Assumption],
+    notes: list[str],
+) -> Certificate:
+    X, y, scored = claim.X, claim.y, run.evidence.scored
+    model, premises = scored.model, [*frozen, *run.evidence.assumptions]
+    if isinstance(model, Fixed):
+        if model.guesses_order:
+            premises.append(
+                declared(f"The model's outputs stand for {model.classes_.tolist()}, in that order.")
+            )
+        model = model.model
+    widths = getattr(structure_of(model).core, "_widths", {})
+    if widths and type(model) is Pipeline and claim.trained is None:
+        model = RegionPipeline(model.steps)
+    if type(claim.loss) is Loss:
+        premises.insert(0, declared("The loss stays in its range on new rows, as it did on these."))
+    groups = (
+        {"groups": len(np.unique(claim.groups[scored.rows]))} if claim.groups is not None else {}
+    )
+    settings = {
+        "loss": "custom" if type(claim.loss) is Loss else claim.loss,
+        "loss_cap": None if claim.loss_cap is None else float(claim.loss_cap),
+        "target_range": claim.target_range and list(claim.target_range),
+        "holdout": None if claim.trained is not None else float(claim.holdout),
+    }
+    return assembled(
+        request,
+        run.outcomes,
+        run.guarantees,
+        n=len(scored.rows) if method == "holdout" else run.guarantees[0].n,
+        n_rows=count_rows(X),
+        constants={**run.evidence.constants, **widths, **groups},
+        assumptions=premises,
+        settings=settings,
+        notes=[*notes, *_notes(run, claim, request), *remarks_on_data(X, y)],
+        rivals=run.rivals,
+        model=model,
+        model_hash=model_hash(model),
+        method=method,
+        selected=run.selected,
+        learner=str(
+            claim.learner
+            if claim.trained is None
+            else dataclasses.replace(claim.learner, template=model)
+        ),
+        data_hash=fingerprint(X, y),
+    )
 
 
 def _untouched(evidence: Evidence, gather_again: Callable[[], Evidence]) -> Evidence:
@@ -240,83 +360,30 @@ def _untouched(evidence: Evidence, gather_again: Callable[[], Evidence]) -> Evid
     return again
 
 
-def _notes_on_arguments(candidate: Any, claim: Claim, wanted: str, method: str) -> list[str]:
-    notes = []
-    if claim.trained is None and loses_training(candidate):
-        notes.append(
-            "The model that was passed was already fitted, and was trained again. This certificate "
-            "is about the new model, not that one. To certify a fitted model as it is, give it "
-            "rows that it never saw, freeze all of its steps or none, and pass "
-            "trained_elsewhere=True (--trained-elsewhere)."
-        )
-    if wanted not in ("auto", method):
-        notes.append(f"method={wanted!r} was not used: every row is held out from a fitted model.")
-    if claim.unlabelled is not None and method != "refit":
-        notes.append(
-            "The unlabelled rows were not used: every row is held out from a fitted model."
-        )
-    if claim.vc_dimension is not None and method != "vc":
-        notes.append(f"vc_dimension was not used, since the method is {method}.")
-    return notes
-
-
-def _frozen_assumptions(candidate: Any, template: Any, trained_elsewhere: bool) -> list[Assumption]:
-    """What is still fitted after cloning may have seen these very rows."""
-    if not survives_cloning(candidate, template):
-        return []
-    if not trained_elsewhere:
-        raise ValueError(
-            "The learner holds a frozen or already fitted step, which may have seen these rows. If "
-            "it was trained on other rows, pass trained_elsewhere=True (--trained-elsewhere); "
-            "otherwise put it in the pipeline unfitted."
-        )
-    return [declared("The frozen steps were trained on other rows.")]
-
-
-def _general_assumptions(loss: str | Loss | None, candidates: int) -> list[Assumption]:
-    assumptions = [
-        declared("The rows are i.i.d.: independent, and drawn from the same source as new data."),
-        declared(
-            "The rows were not used before, not even to choose the learner, settings or seed."
-        ),
-        declared("The model treats each row by itself."),
-    ]
-    if type(loss) is Loss:
-        assumptions.append(declared("The loss stays in its range on new rows, as it did on these."))
-    if candidates > 1:
-        assumptions.append(enforced(f"The {candidates} candidates shared δ equally."))
-    return assumptions
-
-
-def _holdout_row(claim: Claim) -> Comparison:
+def _holdout_row(claim: Claim, request: Request) -> Comparison:
     try:
-        risk = derive(by_holdout(claim).facts(), claim.delta).risk
+        risk = _gathered(claim, "holdout", request).guarantees[0].bound
     except Exception as error:  # a comparison must not cost the user the certificate
         return risk_row("Hold-out", math.nan, f"It could not be run: {error}", holds=False)
-    return risk_row(
-        "Hold-out", risk, f"For the same learner, with {claim.holdout:.0%} of the rows held out."
-    )
+    note = f"For the same learner, with {claim.holdout:.0%} of the rows held out."
+    return risk_row("Hold-out", risk, note)
 
 
-def _notes(
-    scored: Scored, y: Rows, rivals: list[Comparison], risk: float, repeats: int
-) -> tuple[str, ...]:
-    notes = []
-    if ends := getattr(scored.scorer.custom, "clips_to", None):
-        targets = np.asarray(y, dtype=float)
-        if outside := int(np.sum((targets < ends[0]) | (targets > ends[1]))):
-            notes.append(
-                f"{outside:,} targets lie outside target_range. The bound speaks of the "
-                "clipped targets."
-            )
+def _notes(run: _Run, claim: Claim, request: Request) -> list[str]:
+    scorer = run.evidence.scored.scorer
+    notes = clipping_notes(scorer, claim.y) if request.needs("loss") else []
+    if scorer.range and scorer.name != "zero_one" and not request.needs("loss"):
+        notes.append(
+            f"The {scorer.name} loss is not bounded here. Add 'loss' to the metrics for that."
+        )
     notes += [
         f"A plain hold-out does better here: {up(row.value)}, for a model trained on fewer rows."
-        for row in rivals
-        if row.value < risk
+        for row in run.rivals
+        if row.value < run.guarantees[0].bound
     ]
-    if repeats:
+    if request.groups is None and (repeats := count_repeats(claim.X, claim.y)):
         notes.append(
             f"The data has {counted(repeats, 'repeated row')}. That is fine if new data repeats "
             "rows as often; if they are copies of one record, the rows are not independent."
         )
-    return tuple(notes)
+    return notes if request.groups else [*notes, *repeated_ids(claim.X)]

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from genbound._checks import (
@@ -25,7 +24,7 @@ from genbound._families.parameters import (
 )
 from genbound._families.structure import structure_of
 from genbound._random import check_seed
-from genbound._retraining.digests import fingerprint
+from genbound._retraining.digests import earlier_forms, fingerprint
 from genbound._retraining.fits import Fits, Problem
 from genbound._retraining.identity import identity
 from genbound._retraining.learners import as_learner, check_square
@@ -139,11 +138,8 @@ def describe_run(plan: Plan) -> dict[str, object]:
 
 
 def earlier_descriptions(X: Rows, y: Rows) -> Iterator[str]:
-    """What a store without `typed_data` may hold. Its reader took some whole numbers for floats."""
-    yield describe_data(X, y, typed=False)
-    if isinstance(X, pd.DataFrame):
-        for names in (X.attrs.get("once_floats", []), X.select_dtypes("integer").columns):
-            yield describe_data(X.astype(dict.fromkeys(names, float)), y, typed=False)
+    """What a store without `typed_data` may hold."""
+    return (describe_data(form, y, typed=False) for form in earlier_forms(X))
 
 
 def describe_data(X: Rows, y: Rows, *, typed: bool = True) -> str:

@@ -47,9 +47,11 @@ def log_binomial_cdf(errors: int, n: int, p: float) -> float:
     return log_partial_sum(n, errors, p / (1 - p)) + n * math.log1p(-p) * (1 - ROUNDING)
 
 
-def least_rejected(is_rejected: Callable[[float], bool]) -> float:
+def least_rejected(is_rejected: Callable[[float], bool], guess: float = 0.0) -> float:
     """The least risk that a monotone test rejects, approached from above; 1 if it rejects none."""
-    low, high = 0.0, 1.0
+    low, high = guess * (1 - 1e-11), guess * (1 + 1e-11)
+    if not (0 < low < high < 1 and is_rejected(high) and not is_rejected(low)):
+        low, high = 0.0, 1.0
     while high - low > 1e-15 * high and high > 1e-300:
         middle = (low + high) / 2
         low, high = (low, middle) if is_rejected(middle) else (middle, high)

@@ -2,7 +2,7 @@
 
 import math
 
-from scipy.special import betainc
+from scipy.special import betainc, betainccinv
 
 from genbound._checks import check_count, check_delta, check_number
 from genbound.bounds._binomial import ROUNDING, least_rejected, log_binomial_cdf, log_choose
@@ -111,8 +111,13 @@ def beside_kept_rows(k: int, n: int, delta: float) -> tuple[int, float]:
 def _binomial_inverse(errors: int, n: int, log_delta: float) -> float:
     if errors >= n:
         return 1.0
-    level = log_delta * (1 + ROUNDING)
-    return min(round_up(least_rejected(lambda p: log_binomial_cdf(errors, n, p) <= level)), 1.0)
+    level, guess = (
+        log_delta * (1 + ROUNDING),
+        betainccinv(errors + 1, n - errors, math.exp(log_delta)),
+    )
+    return min(
+        round_up(least_rejected(lambda p: log_binomial_cdf(errors, n, p) <= level, guess)), 1.0
+    )
 
 
 def _kl_inverse(mean_loss: float, n: int, log_delta: float) -> float:

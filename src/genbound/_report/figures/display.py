@@ -19,6 +19,8 @@ class Display:
 
 
 def display(result: Any, panels: Sequence[str], panel: str | None, ax: Any) -> Display:
+    if not panels:
+        raise ValueError("This result has no figure.")
     if panel is not None and panel not in panels:
         raise ValueError(f"panel must be one of {', '.join(panels)}, not {panel!r}.")
     names = list(panels) if panel is None else [panel]

@@ -10,6 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from genbound._report import measurement, study
+from genbound._report.figures.guarantees import draw_guarantees
 from genbound._report.figures.marks import AMBER, BLUE, GREEN, GREY, Mark, draw_marks
 from genbound._results.certificate import Certificate
 from genbound._results.dimension import Dimension
@@ -101,8 +102,9 @@ def _memorised(ax: Axes, result: Measurement) -> None:
 
 
 def _comparisons(ax: Axes, result: Certificate) -> None:
-    rows = [row for row in result.comparisons if row.quantity == "risk"]
-    right = min(result.loss_range[1], 1.2 * max(row.value for row in rows if row.is_bound))
+    """A vacuous row would set the scale and hide the others, so those are only listed."""
+    rows = [row for row in result.comparisons if row.quantity == "risk" and not row.vacuous]
+    right = 1.2 * max(row.value for row in rows if row.is_bound)
     draw_marks(ax, [Mark.of_comparison(row) for row in rows], right)
 
 
@@ -149,6 +151,7 @@ PANELS: dict[str, tuple[str, Callable[[Axes, Any], None]]] = {
     "models": ("The models, laid flat", _models),
     "memorization": ("Most memorised rows", _memorised),
     "cover": ("The cover, laid flat", _cover),
+    "guarantees": ("What is guaranteed", draw_guarantees),
     "comparisons": ("Bounds on the risk", _comparisons),
     "sizes": ("Against the size of the training set", _against_n),
     "interval": ("What is known", _interval),

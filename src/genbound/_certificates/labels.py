@@ -1,0 +1,198 @@
+"""Matching predicted labels to true ones, however each is spelt or typed."""
+
+import contextlib
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from genbound._retraining.rows import count_rows
+from genbound._types import Array, Rows
+
+
+@dataclass(frozen=True)
+class Coded:
+    """One value per row, as its place in `values`."""
+
+    codes: Array
+    values: list[Any]
+
+
+def as_column(values: Rows, name: str, rows: int | None = None) -> Any:
+    """A flat array, or pandas' own, with that many rows."""
+    count = count_rows(values, name)
+    if rows is not None and count != rows:
+        raise ValueError(
+            f"{name} has {count:,} rows, but the targets have {rows:,}. Give one for each."
+        )
+    if isinstance(values, pd.Series | pd.Categorical):
+        return (
+            values.array
+            if isinstance(values, pd.Series) and not isinstance(values.dtype, np.dtype)
+            else getattr(values, "values", values)
+        )
+    values = values.detach().cpu() if hasattr(values, "detach") else values
+    # NumPy would turn numbers and NaN among text into text.
+    has_text = isinstance(values, list | tuple) and any(isinstance(cell, str) for cell in values)
+    array = np.asarray(values, dtype=object if has_text else None)
+    if array.size != count:
+        raise ValueError(
+            f"{name} must hold one value per row, but has shape {array.shape}. Probabilities of "
+            "classes go to scores=."
+        )
+    return array.reshape(count).astype(
+        float if array.dtype == np.float16 else array.dtype, copy=False
+    )
+
+
+def coded(column: Any, name: str, missing: str | None = None) -> Coded:
+    """Without a word for `missing` values, they are refused."""
+    codes, found = pd.factorize(column)
+    values = [_plain(value) for value in found.tolist()]
+    blank = [
+        place for place, value in enumerate(values) if isinstance(value, str) and not value.strip()
+    ]
+    absent = codes < 0 if not blank else (codes < 0) | np.isin(codes, blank)
+    if absent.any():
+        if missing is None:
+            raise ValueError(
+                f"{name} is missing in {absent.sum():,} of {len(codes):,} rows, first at position "
+                f"{absent.argmax()}. Fill in those values; dropping rows may bias the result."
+            )
+        codes[absent] = len(values)
+        values.append(missing)
+    order = [p for p in range(len(values)) if p not in blank]
+    order.sort(key=lambda place: (isinstance(values[place], str), values[place]))
+    rank = np.zeros(len(values), np.min_scalar_type(-len(values) - 1))
+    rank[order] = np.arange(len(order))
+    return Coded(rank[codes], [values[place] for place in order])
+
+
+def as_reals(column: Any, name: str, *, finite: bool = True) -> Array:
+    try:
+        values = np.asarray(column)
+        values = values if values.dtype.kind == "f" else pd.Series(column).astype(float).to_numpy()
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must hold a number in every row.") from None
+    if (bad := ~np.isfinite(values) if finite else np.isnan(values)).any():
+        raise ValueError(
+            f"{name} is missing or infinite in {bad.sum():,} of {len(values):,} rows, first at "
+            f"position {bad.argmax()}. Fill in those values; dropping rows may bias the result."
+        )
+    return np.asarray(values)
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    return (
+        value.decode(errors="replace")
+        if isinstance(value, bytes)
+        else value
+        if isinstance(value, str | Real)
+        else str(value)
+    )
+
+
+def meaning(label: Any) -> object:
+    """What 1, 1.0, "1" and True have in common, or Yes and yes."""
+    if not isinstance(label := _plain(label), str):
+        return label
+    text = unicodedata.normalize("NFKC", label).strip().casefold()
+    for parse in (int, float):
+        with contextlib.suppress(ValueError):
+            return (
+                parse(text)
+                if text[-1:].isdigit() and "_" not in text
+                else {"true": 1, "false": 0}.get(text, text)
+            )
+    return text
+
+
+def place_of(label: Any, classes: Sequence[Any]) -> int | None:
+    if (label := _plain(label)) in classes:
+        return classes.index(label)
+    alike = [place for place, other in enumerate(classes) if meaning(other) == meaning(label)]
+    if len(alike) > 1:
+        raise _twins(classes[alike[0]], classes[alike[1]])
+    return alike[0] if alike else None
+
+
+def matched(truth: Coded, predicted: Coded, known: Sequence[Any] = ()) -> tuple[Array, list[Any]]:
+    """The predictions' class numbers, and the classes: the true ones, then any others.
+
+    `known` are the model's own classes, which it may predict although no row has them.
+    """
+    classes, own = list(truth.values), set(map(meaning, known))
+    exact = {label: place for place, label in enumerate(classes)}
+    by_meaning: dict[object, list[int]] = {}
+    for place, label in enumerate(classes):
+        by_meaning.setdefault(meaning(label), []).append(place)
+    spelt = {*predicted.values, *map(_plain, known)}
+    for twins in by_meaning.values():
+        if len(twins) > 1 and not spelt.issuperset(classes[place] for place in twins):
+            raise _twins(classes[twins[0]], classes[twins[1]])
+    places, strange = [], []
+    for number, label in enumerate(predicted.values):
+        key = meaning(label)
+        if key not in by_meaning:
+            if isinstance(key, float) and not key.is_integer() and key not in own:
+                raise ValueError(
+                    f"The prediction {label!r} is no label. If these are probabilities, pass them "
+                    "as scores (--scores), or give the classes that they lead to. If the target is "
+                    "a quantity, ask for within:T, quantile:Q or the squared loss."
+                )
+            by_meaning[key] = [len(classes)]
+            classes.append(label)
+            strange += [number] * (key not in own)
+        places.append(exact.get(label, by_meaning[key][0]))
+    _refuse_other_names(
+        truth, predicted, strange, bool(own) and not own & set(map(meaning, truth.values))
+    )
+    return np.array(places, np.min_scalar_type(-len(classes) - 1))[predicted.codes], classes
+
+
+def _refuse_other_names(truth: Coded, predicted: Coded, strange: list[int], disjoint: bool) -> None:
+    """A rare class may be missing from the truth. Otherwise the two sides use other names."""
+    keys = {meaning(label) for label in (*truth.values, *predicted.values)}
+    if (disjoint or strange) and not _is_binary(keys):
+        is_rare = len(truth.values) > 2 and np.isin(predicted.codes, strange).mean() <= 0.05
+        is_second = len(keys) == 2 == len(predicted.values)
+        if disjoint or not (is_rare or is_second):
+            raise ValueError(
+                f"The prediction {predicted.values[strange[0] if strange else 0]!r} is none of the "
+                f"true labels, such as {', '.join(map(repr, truth.values[:5]))}. Name the classes "
+                "alike on both sides."
+            )
+
+
+def _is_binary(keys: set[object]) -> bool:
+    return keys <= {0, 1} or keys <= {-1, 1}
+
+
+def positive_class(positive: Any, classes: list[Any]) -> int:
+    """Its class number. A default that no row has is added to `classes`."""
+    if positive is None and not _is_binary(set(map(meaning, classes))):
+        raise ValueError(
+            f"Say which class counts as positive, with positive= (--positive): "
+            f"{', '.join(map(repr, classes[:8]))}."
+        )
+    wanted = 1 if positive is None else positive
+    if (place := place_of(wanted, classes)) is not None:
+        return place
+    if not _is_binary({meaning(label) for label in (*classes, wanted)}):
+        raise ValueError(
+            f"positive is {positive!r}, but the labels are {', '.join(map(repr, classes[:8]))}."
+        )
+    classes.append(meaning(wanted))
+    return len(classes) - 1
+
+
+def _twins(first: Any, second: Any) -> ValueError:
+    return ValueError(
+        f"The true labels {first!r} and {second!r} differ only in spelling, and the predictions do "
+        "not tell them apart. Spell them alike."
+    )

@@ -1,0 +1,122 @@
+"""What a certificate is asked to promise."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from genbound._certificates.labels import Coded, as_column, coded
+from genbound._certificates.metrics import Metric, Rule, as_list, as_metric, as_rule
+from genbound._checks import check_delta
+from genbound._random import check_seed
+from genbound._types import Rows
+
+_MOST_SLICES = 1000
+DEFAULTS = {
+    "error": ["error"],
+    "loss": ["loss"],
+    "auc": ["auc"],
+    "numbers": ["quantile:0.5", "quantile:0.9"],
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    metrics: list[Metric]
+    rules: list[Rule]
+    positive: Any
+    by: Coded | None
+    groups: Coded | None
+    delta: float
+    seed: int
+    candidates: int = 1
+
+    def needs(self, *what: str) -> bool:
+        return not self.needed.isdisjoint(what)
+
+    @property
+    def needed(self) -> frozenset[str]:
+        return frozenset(metric.needs for metric in self.metrics)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is one bound on the mean loss of independent rows, as every method gives."""
+        is_one = [metric.kind for metric in self.metrics] in (["error"], ["loss"])
+        return is_one and self.by is None and self.groups is None
+
+    @property
+    def share(self) -> float:
+        slices = 1 + (len(self.by.values) if self.by else 0)
+        return share_of(self.delta, self.candidates * len(self.metrics) * slices)
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            "metrics": [metric.name for metric in self.metrics],
+            "require": list(map(str, self.rules)),
+            "by_hash": partition_hash(self.by),
+            "groups_hash": partition_hash(self.groups),
+        }
+
+
+def share_of(delta: float, parts: int) -> float:
+    return float(delta) if parts == 1 else math.nextafter(delta / parts, 0)
+
+
+def named_metrics(metrics: object, require: object) -> list[Metric]:
+    rules = map(as_rule, as_list("require", require))
+    return [*map(as_metric, as_list("metrics", metrics)), *(rule.metric for rule in rules)]
+
+
+def as_request(
+    rows: int,
+    default: str,
+    *,
+    metrics: object,
+    require: object,
+    positive: Any,
+    by: Rows,
+    groups: Rows,
+    delta: float,
+    seed: int,
+    candidates: int = 1,
+) -> Request:
+    check_delta(delta)
+    named = named_metrics(DEFAULTS[default] if metrics is None else metrics, require)
+    if default == "error":  # one quantity gets one share of δ
+        named = [Metric("error") if metric.kind == "loss" else metric for metric in named]
+    if not named:
+        raise ValueError("metrics is empty. Leave it out, or name one.")
+    slices = None if by is None else coded(as_column(by, "by", rows), "by", "(missing)")
+    if slices and len(slices.values) > _MOST_SLICES:
+        raise ValueError(
+            f"by has {len(slices.values):,} different values, and the limit is {_MOST_SLICES:,} "
+            "slices. Put them in bands; an ID belongs in groups (--group)."
+        )
+    rules = {str(rule): rule for rule in map(as_rule, as_list("require", require))}
+    return Request(
+        metrics=list({metric.name: metric for metric in named}.values()),
+        rules=list(rules.values()),
+        positive=positive,
+        by=slices,
+        groups=None if groups is None else _in_order_of_rows(groups, rows),
+        delta=float(delta),
+        seed=check_seed(seed),
+        candidates=candidates,
+    )
+
+
+def _in_order_of_rows(groups: Rows, rows: int) -> Coded:
+    """Numbered as they first occur, so that the split does not hang on how the IDs are typed."""
+    found = coded(as_column(groups, "groups", rows), "groups")
+    codes, firsts = pd.factorize(found.codes)
+    return Coded(codes, [found.values[code] for code in firsts])
+
+
+def partition_hash(column: Coded | None) -> str | None:
+    """Of which rows go together, whatever their values are called."""
+    if column is None:
+        return None
+    codes = pd.factorize(column.codes)[0].astype("<u2" if len(column.values) < 2**16 else "<u8")
+    return hashlib.sha256(codes.data).hexdigest()

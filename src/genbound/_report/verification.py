@@ -1,0 +1,29 @@
+"""What a verification says, in plain words."""
+
+from genbound._phrases import joined
+from genbound._report.outline import Entry, Outline, Section
+from genbound._results.verification import Verification
+
+_OUTCOMES = {
+    True: ("passed", "passed"),
+    False: ("failed", "failed"),
+    None: ("not checked", "estimate"),
+}
+
+
+def outline(result: Verification) -> Outline:
+    failed = [check for check in result.checks if check.passed is False]
+    unchecked = list(dict.fromkeys(check.name for check in result.checks if check.passed is None))
+    if failed:
+        answer = f"This certificate fails the check {failed[0].name!r}. {failed[0].detail}"
+    else:
+        answer = "This certificate passes every check that could be made."
+        answer += f" Not checked: {joined(unchecked)}." if unchecked else ""
+    entries = [
+        Entry(
+            check.name, f"{_OUTCOMES[check.passed][0]}. {check.detail}", _OUTCOMES[check.passed][1]
+        )
+        for check in result.checks
+    ]
+    subject = "No check can show that the rows were i.i.d. and unused, as the certificate declares."
+    return Outline("Verification", answer, subject, [Section("Checks", entries)])

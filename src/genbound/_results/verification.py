@@ -1,0 +1,30 @@
+"""The result of `verify`."""
+
+from dataclasses import dataclass
+
+from genbound._results.base import Report
+
+
+@dataclass(frozen=True)
+class Check:
+    """`passed` is None for what could not be checked, and `detail` then says what it would take."""
+
+    name: str
+    passed: bool | None
+    detail: str
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Verification(Report):
+    """Whether a certificate follows from its evidence, and that from the data.
+
+    Attributes
+    ----------
+    passed
+        Whether no check failed. It does not say that the certificate met its requirements.
+    checks
+        Each has a `name`, `passed` (None if it could not be made) and a `detail`.
+    """
+
+    passed: bool
+    checks: tuple[Check, ...]

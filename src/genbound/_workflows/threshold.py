@@ -1,0 +1,119 @@
+"""A threshold on scores with a guaranteed recall or false-positive rate."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from genbound._certificates.column_hash import columns_hash
+from genbound._certificates.guarantees import guarantee
+from genbound._certificates.labels import as_column, as_reals
+from genbound._certificates.outcomes import of_labels
+from genbound._certificates.request import as_request
+from genbound._checks import check_number
+from genbound._phrases import counted, percent
+from genbound._results.certificate import Certificate
+from genbound._types import Rows
+from genbound._workflows.certificates import assembled
+from genbound._workflows.predictions import UNSEEN, check_aligned
+from genbound.bounds._planning import fewest_rows, most_misses
+
+
+def certify_threshold(
+    y_true: Rows,
+    scores: Rows,
+    *,
+    recall: float | None = None,
+    false_positive_rate: float | None = None,
+    positive: Any = None,
+    delta: float = 0.05,
+) -> Certificate:
+    """The threshold at which "score ≥ threshold" keeps this recall, or this false-positive rate.
+
+    It is exact, holds with tied scores, and gives away as little of the other rate as it can.
+
+    Parameters
+    ----------
+    y_true, scores
+        The labels of rows that the model never saw, and its scores: higher for the positive class.
+    recall, false_positive_rate
+        The rate to guarantee. Give one of them.
+    positive, delta
+        As in `certify`.
+
+    Returns
+    -------
+    Certificate
+        With the `threshold`.
+
+    Examples
+    --------
+    >>> gb.certify_threshold([1] * 100 + [0], range(101), recall=0.9).threshold
+    4.0
+    """
+    if (recall is None) == (false_positive_rate is None):
+        raise ValueError(
+            "Give either recall or false_positive_rate (--recall, --false-positive-rate)."
+        )
+    name, wanted = (
+        ("recall", recall) if recall is not None else ("false_positive_rate", false_positive_rate)
+    )
+    if (wanted := check_number(name, wanted, positive=True)) >= 1:
+        raise ValueError(f"{name} must lie strictly between 0 and 1, not {wanted!r}.")
+    check_aligned(y_true, scores=scores)
+    y = as_column(y_true, "y_true")
+    values = as_reals(as_column(scores, "scores", len(y)), "The score")
+    request = as_request(
+        len(y),
+        "error",
+        metrics=[name],
+        require=None,
+        positive=positive,
+        by=None,
+        groups=None,
+        delta=delta,
+        seed=0,
+    )
+    outcomes = of_labels(y, None, request)
+    actual, for_recall = outcomes.truth == outcomes.positive, recall is not None
+    own, rate = np.sort(values[actual == for_recall]), 1 - wanted if for_recall else wanted
+    kinds = ("positive", "negative") if for_recall else ("negative", "positive")
+    if (misses := most_misses(len(own), rate, delta)) < 0:
+        raise ValueError(
+            f"That takes at least {fewest_rows(rate, delta):,} {kinds[0]} rows, and there are "
+            f"{len(own):,}. Add rows, or ask for less."
+        )
+    # The next number of the scores' own type, so that a comparison in that type agrees.
+    threshold = float(
+        own[misses] if for_recall else np.nextafter(own[-1 - misses], own.dtype.type(math.inf))
+    )
+    flagged = values >= threshold
+    facts = {"design": "threshold", "n": len(own), "rank": misses + 1, name: wanted}
+    facts |= {
+        "observed": float(flagged[actual == for_recall].mean()),
+        "baseline": float(actual.mean() > 0.5),
+    }
+    others, notes = flagged[actual != for_recall], []
+    if len(others):
+        notes.append(
+            f"It also flags {percent(others.mean())} of the "
+            f"{counted(len(others), f'{kinds[1]} row')} here. That is an estimate, and no part of "
+            "the promise."
+        )
+    return assembled(
+        request,
+        dataclasses.replace(outcomes, wrong=flagged != actual),
+        [guarantee(request.metrics[0], None, facts, delta)],
+        n=len(own),
+        n_rows=len(y),
+        constants={"rank": misses + 1},
+        assumptions=[UNSEEN],
+        settings={name: wanted, "given": ["scores"]},
+        notes=notes,
+        threshold=threshold,
+        method="threshold",
+        learner="Given scores",
+        data_hash=columns_hash(y),
+        model_hash=columns_hash(values),
+    )
