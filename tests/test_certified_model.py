@@ -207,7 +207,7 @@ def test_ranges_of_one_length_are_still_different_losses():
 @pytest.mark.parametrize("method", ["auto", "holdout"])
 def test_a_regions_headline_gives_its_width(method):
     tube = gb.certify(gb.MinimaxTube(), *diabetes(100), method=method)
-    printed = float(headline(tube).rpartition("± ")[2].rstrip(","))
+    printed = float(headline(tube).rpartition("± ")[2].partition(")")[0])
     assert 0 <= printed - tube.model.half_width_ < 1e-3
     corners = np.tile([[0, 0], [1.99999, 4.99999]], (20, 1))
     assert "sides are 2 to 5 wide" in headline(gb.certify(gb.BoundingBox(), corners, method=method))

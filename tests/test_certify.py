@@ -180,12 +180,12 @@ def smuggling_scheme():
     ("estimator", "options", "cause"),
     [
         (Ridge(), {"loss": "squared"}, "unbounded"),
-        (gb.ProjectedSGDRegressor(), {}, "target_range"),
+        (gb.ProjectedSGDRegressor(), {"method": "sgd"}, "target_range"),
         (gb.ProjectedSGDClassifier(step_size=7), {}, "between 0 and 2/β"),
         (gb.ProjectedSGDClassifier(), {"loss": "log"}, "zero_one loss only"),
         (TREE, {"method": "sgd"}, "method='holdout'"),
         (SVC(), {"method": "vc"}, "vc_dimension"),
-        (Ridge(), {"method": "compression"}, "MinimaxTube"),
+        (Ridge(), {"method": "compression", "loss_cap": 1}, "MinimaxTube"),
         (TREE, {"method": "best"}, "method must be"),
         (TREE, {"holdout": 1}, "holdout"),
         ([], {}, "empty"),
@@ -225,7 +225,7 @@ def test_the_command_saves_a_model_that_takes_new_rows(command, birds, tmp_path,
 
 def test_the_command_on_regression_and_regions(command, birds):
     wing = ("certify", birds, "--target", "wing")
-    assert "--loss-cap" in command.error(*wing)
+    assert "--loss-cap" in command.error(*wing, "--loss", "squared")
     assert command.json(*wing, "--loss-cap", 4)["loss_range"] == [0, 4]
     assert command.json(*wing, "--model", "tube")["loss"] == "outside"
     assert (

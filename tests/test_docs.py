@@ -22,7 +22,11 @@ def test_the_code_runs(name, command, tmp_path, monkeypatch):
         if language == "python":
             exec(code, names)
         for line in re.findall(r"^genbound (.*)", code, re.M) if language == "sh" else ():
-            assert command.text(*shlex.split(line, comments=True))
+            line, _, file = line.partition(" > ")
+            text = command.text(*shlex.split(line, comments=True))
+            assert text or "--output" in line
+            if file:
+                Path(file).write_text(text, "utf-8")
     assert not names["certificate"].vacuous
     plt.close("all")
 

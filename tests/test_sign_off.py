@@ -379,3 +379,74 @@ def test_a_saved_model_scores_a_raw_file(command, tmp_path):
     ] == pytest.approx(band.loc[1, ["lower", "upper"]].tolist())
     new.write_text("kind,day\na,01/02/2024\n")
     assert "no column 'price'" in command.error("predict", tmp_path / "model.pkl", new)
+
+
+def test_a_rule_on_a_classifiers_loss_is_one_on_its_error():
+    y = np.arange(1000) % 2
+    assert gb.certify_predictions(y, 1 - y, require=["loss<=0.01"]).passed is False
+    assert gb.certify_predictions(y, y, require=["loss<=0.01"]).passed is True
+
+
+def test_groups_in_another_order_than_the_rows_are_refused():
+    groups = pd.Series(np.arange(len(FRAME)) // 4).sample(frac=1, random_state=0)
+    with pytest.raises(ValueError, match="another order"):
+        gb.certify(GaussianNB(), FRAME, LABELS, groups=groups)
+
+
+@pytest.mark.parametrize(
+    ("truth", "predicted"),
+    [
+        (["ok", "odd"] * 490 + ["fraud"] * 20, ["ok", "odd"] * 490 + ["fraudulent"] * 20),
+        (["a", "b", "c"] * 50, ["a", "b", "c"] * 49 + ["a", "b", "nan"]),
+        (np.arange(520) % 26 + 1, np.arange(520) % 26),
+        ([1, "1", 0, 0] * 9, ["1", 1, "1", 0] * 9),
+    ],
+)
+def test_a_class_under_another_name_is_refused(truth, predicted):
+    with pytest.raises(ValueError, match="alike"):
+        gb.certify_predictions(truth, predicted)
+
+
+def test_score_columns_keep_their_classes_when_no_row_has_the_first():
+    truth = np.array([1, 2, 3] * 200)
+    chances = np.eye(4)[[0, *truth[1:]]]
+    found = gb.certify_predictions(truth, chances.argmax(axis=1), scores=chances, loss="brier")
+    assert found.observed_loss == pytest.approx(1 / 600)
+    assert "No certified row is of class 0" in " ".join(found.notes)
+
+
+def test_a_threshold_holds_in_the_scores_own_precision():
+    scores = np.array([0.1, 0.3, 0.9] * 100, np.float16)
+    found = gb.certify_threshold([0, 0, 1] * 100, scores, false_positive_rate=0.05)
+    assert (scores >= found.threshold).sum() == 100
+    assert "right at the threshold" in " ".join(found.notes)
+
+
+def test_verify_notices_edited_settings_and_a_certificate_that_poses_as_an_early_one():
+    y = np.arange(1000) % 2
+    data = gb.certify_predictions(y, y, require=["recall>=0.9"]).to_dict()
+    stripped = {**data, "guarantees": [], "settings": None, "checksum": None, "method": "holdout"}
+    for edited in (
+        {**data, "settings": {**data["settings"], "positive": 0}},
+        {**data, "assumptions": []},
+        stripped,
+    ):
+        assert not gb.verify(edited).passed
+
+
+def test_verify_takes_a_file_whose_columns_are_not_in_the_models_order(command, tmp_path):
+    data, model, saved = (tmp_path / name for name in ("new.csv", "model.pkl", "found.json"))
+    joblib.dump(GaussianNB().fit(FRAME[OLD], LABELS[OLD]), model)
+    FRAME.assign(y=LABELS)[NEW].iloc[:, ::-1].to_csv(data, index=False)
+    found = command.json("certify", data, "--target", "y", "--model-file", model)
+    saved.write_text(json.dumps(found))
+    assert command.json("verify", saved, data, "--model-file", model)["passed"]
+
+
+def test_a_booster_keeps_categories_that_are_numbers():
+    xgboost = optional("xgboost")
+    X = pd.DataFrame({"kind": [10, 20, 30, 40] * 50})
+    y = X["kind"].isin([20, 40]).astype(int)
+    rows = xgboost.DMatrix(X.astype("category"), y, enable_categorical=True)
+    model = xgboost.train({"objective": "binary:logistic"}, rows, 9)
+    assert gb.certify(model, X, y, prefit=True).observed_loss == 0

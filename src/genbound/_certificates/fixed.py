@@ -68,9 +68,9 @@ def raw_outputs(model: Any, X: Rows) -> tuple[Array, str]:
         outputs = outputs.detach().cpu() if hasattr(outputs, "detach") else outputs
         return np.asarray(outputs, dtype=object if is_list else None), "unknown"
     if (frame := as_pandas(X)) is not None:
-        X = frame.astype(
-            {name: "category" for name, kind in frame.dtypes.items() if kind.kind == "O"}
-        )
+        own = dict(zip(frame, getattr(model, "feature_types", None) or (), strict=False))
+        levels = [name for name in frame if frame[name].dtype.kind == "O" or own.get(name) == "c"]
+        X = frame.astype(dict.fromkeys(levels, "category"))
     if _is_a(model, "lightgbm", "Booster"):
         return np.asarray(model.predict(X)), "unknown" if own_task(
             model

@@ -13,6 +13,8 @@ import pandas as pd
 from genbound._retraining.rows import count_rows
 from genbound._types import Array, Rows
 
+_BLANKS = ("nan", "na", "n/a", "none", "null")
+
 
 @dataclass(frozen=True)
 class Coded:
@@ -49,6 +51,20 @@ def as_column(values: Rows, name: str, rows: int | None = None) -> Any:
     )
 
 
+def check_aligned(rows: Rows, **others: Rows) -> None:
+    """Rows are paired by position, so the same index in another order is a mistake."""
+    for name, other in others.items():
+        both = all(isinstance(each, pd.Series | pd.DataFrame) for each in (rows, other))
+        # A plain range is what a fresh Series gets, and says nothing about the order.
+        if (
+            both
+            and len(rows) == len(other)
+            and not (rows.index.equals(other.index) or isinstance(other.index, pd.RangeIndex))
+            and rows.index.isin(other.index).all()
+        ):
+            raise ValueError(f"{name} has the rows' index in another order. Sort both alike.")
+
+
 def coded(column: Any, name: str, missing: str | None = None) -> Coded:
     """Without a word for `missing` values, they are refused."""
     codes, found = pd.factorize(column)
@@ -66,10 +82,14 @@ def coded(column: Any, name: str, missing: str | None = None) -> Coded:
         codes[absent] = len(values)
         values.append(missing)
     order = [p for p in range(len(values)) if p not in blank]
-    order.sort(key=lambda place: (isinstance(values[place], str), values[place]))
+    order.sort(key=lambda place: sort_key(values[place]))
     rank = np.zeros(len(values), np.min_scalar_type(-len(values) - 1))
     rank[order] = np.arange(len(order))
     return Coded(rank[codes], [values[place] for place in order])
+
+
+def sort_key(label: Any) -> tuple[bool, Any]:
+    return isinstance(label, str), label
 
 
 def as_reals(column: Any, name: str, *, finite: bool = True) -> Array:
@@ -133,7 +153,8 @@ def matched(truth: Coded, predicted: Coded, known: Sequence[Any] = ()) -> tuple[
         by_meaning.setdefault(meaning(label), []).append(place)
     spelt = {*predicted.values, *map(_plain, known)}
     for twins in by_meaning.values():
-        if len(twins) > 1 and not spelt.issuperset(classes[place] for place in twins):
+        alike = [classes[place] for place in twins]
+        if len(twins) > 1 and not (spelt.issuperset(alike) and len(set(map(type, alike))) == 1):
             raise _twins(classes[twins[0]], classes[twins[1]])
     places, strange = [], []
     for number, label in enumerate(predicted.values):
@@ -161,7 +182,11 @@ def _refuse_other_names(truth: Coded, predicted: Coded, strange: list[int], disj
     if (disjoint or strange) and not _is_binary(keys):
         is_rare = len(truth.values) > 2 and np.isin(predicted.codes, strange).mean() <= 0.05
         is_second = len(keys) == 2 == len(predicted.values)
-        if disjoint or not (is_rare or is_second):
+        sizes = np.bincount(truth.codes)
+        taken = np.bincount(truth.codes[np.isin(predicted.codes, strange)], minlength=len(sizes))
+        stands_for_one = ((taken >= 5) & (2 * taken >= sizes)).any()
+        is_blank = any(meaning(predicted.values[number]) in _BLANKS for number in strange)
+        if disjoint or is_blank or not ((is_rare and not stands_for_one) or is_second):
             raise ValueError(
                 f"The prediction {predicted.values[strange[0] if strange else 0]!r} is none of the "
                 f"true labels, such as {', '.join(map(repr, truth.values[:5]))}. Name the classes "

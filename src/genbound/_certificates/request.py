@@ -84,8 +84,11 @@ def as_request(
 ) -> Request:
     check_delta(delta)
     named = named_metrics(DEFAULTS[default] if metrics is None else metrics, require)
+    asked = list(map(as_rule, as_list("require", require)))
     if default == "error":  # one quantity gets one share of δ
-        named = [Metric("error") if metric.kind == "loss" else metric for metric in named]
+        error = Metric("error")
+        named = [error if metric.kind == "loss" else metric for metric in named]
+        asked = [Rule(error, rule.limit) if rule.metric.kind == "loss" else rule for rule in asked]
     if not named:
         raise ValueError("metrics is empty. Leave it out, or name one.")
     slices = None if by is None else coded(as_column(by, "by", rows), "by", "(missing)")
@@ -94,7 +97,7 @@ def as_request(
             f"by has {len(slices.values):,} different values, and the limit is {_MOST_SLICES:,} "
             "slices. Put them in bands; an ID belongs in groups (--group)."
         )
-    rules = {str(rule): rule for rule in map(as_rule, as_list("require", require))}
+    rules = {str(rule): rule for rule in asked}
     return Request(
         metrics=list({metric.name: metric for metric in named}.values()),
         rules=list(rules.values()),

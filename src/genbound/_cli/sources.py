@@ -12,6 +12,7 @@ from genbound._results.reading import ColumnReading
 from genbound._retraining.remarks import repeated_ids
 from genbound._tables.datasets import Dataset, load_dataset, load_like
 from genbound._tables.hints import Hints, find_name, name_key
+from genbound._workflows.certificates import checksum
 
 
 def rows_for(
@@ -61,9 +62,10 @@ def filled(column: pd.Series) -> pd.Series:
 def with_source(result: Certificate, dataset: Dataset, **columns: str | None) -> Certificate:
     """It records which columns served as what, so that `verify` finds them again."""
     ids = [] if columns.get("group") else repeated_ids(dataset.cells)
-    return dataclasses.replace(
+    result = dataclasses.replace(
         result,
         notes=tuple(dict.fromkeys([*dataset.notes, *result.notes, *ids])),
         reading=dataset.reading,
-        settings={**(result.settings or {}), "columns": columns},
+        settings={**(result.settings or {}), "columns": columns, "features": list(dataset.X)},
     )
+    return dataclasses.replace(result, checksum=checksum(result))

@@ -93,7 +93,9 @@ def _rows(
         )
     given = {"y": dataset.y, **parts_of(dataset, columns["by"], columns["group"])}
     if found.method not in ("predictions", "threshold"):
-        return {**given, "X": dataset.X}
+        # A fitted model takes its columns in its own order.
+        order = (found.settings or {}).get("features", [])
+        return {**given, "X": dataset.X[order] if set(order) == set(dataset.X) else dataset.X}
     scores = column_of(dataset, columns["scores"], "--scores")
     return {
         **given,

@@ -51,7 +51,11 @@ def _digests(rows: Rows, typed: bool) -> Array:
     if table is None:
         return _hashed(_item_bytes(rows[i], typed) for i in range(len(rows)))
     if isinstance(table, np.ndarray):
-        return _hashed(row.tobytes() for row in table.reshape(len(table), -1))
+        cells = np.ascontiguousarray(table.reshape(len(table), -1))
+        if cells.shape[1] == 1 and cells.itemsize in (1, 2, 4, 8):  # labels: few values, many rows
+            codes, values = pd.factorize(cells.view(f"u{cells.itemsize}").ravel())
+            return np.asarray(_hashed(value.tobytes() for value in values)[codes])
+        return _hashed(row.tobytes() for row in cells)
     table = table.set_axis(range(table.shape[1]), axis=1)
     for place in np.flatnonzero(table.dtypes.to_numpy() == np.dtype(object)):
         column = table[place]

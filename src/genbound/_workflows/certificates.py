@@ -6,15 +6,17 @@ import json
 import math
 import platform
 from collections.abc import Mapping, Sequence
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+import scipy
+import sklearn
 
 from genbound._certificates.designs import Derived, derive
 from genbound._certificates.evidence import declared, enforced
 from genbound._certificates.gate import requirements_of
 from genbound._certificates.guarantees import stored
+from genbound._certificates.labels import meaning
 from genbound._certificates.outcomes import Outcomes
 from genbound._certificates.request import Request
 from genbound._phrases import percent
@@ -26,7 +28,7 @@ _RARE = 0.1
 _CHECKSUMMED = (
     "risk_bound delta vacuous n n_rows loss loss_range loss_definition observed_loss method "
     "constants selected n_candidates data_hash model_hash random_state guarantees passed "
-    "requirements threshold comparisons"
+    "requirements threshold comparisons settings assumptions"
 )
 
 
@@ -76,7 +78,11 @@ def assembled(
     derived = _derived(risk, request, constants)
     requirements = requirements_of(request.rules, guarantees, n_rows)
     positive = None if outcomes.positive is None else outcomes.classes[outcomes.positive]
-    libraries = {name: version(name) for name in ("scikit-learn", "numpy", "scipy")}
+    libraries = {
+        "scikit-learn": sklearn.__version__,
+        "numpy": np.__version__,
+        "scipy": scipy.__version__,
+    }
     certificate = Certificate(
         guarantees=stored(guarantees),
         risk_bound=risk.bound if risk else None,
@@ -99,7 +105,7 @@ def assembled(
         random_state=request.seed,
         versions={"genbound": __version__, **libraries, "Python": platform.python_version()},
         settings={**request.settings(), "positive": positive, **settings},
-        notes=(*notes, *_rare_class(request, outcomes)),
+        notes=(*notes, *_rare_class(request, outcomes), *_odd_labels(outcomes)),
         **{"selected": 0, **loss, **identity},
     )
     return dataclasses.replace(certificate, checksum=checksum(certificate))
@@ -170,6 +176,22 @@ def _rare_class(request: Request, outcomes: Outcomes) -> list[str]:
         f"{percent(found)} of those here. The error rate hides that; ask for recall (--metric "
         "recall)."
     ]
+
+
+def _odd_labels(outcomes: Outcomes) -> list[str]:
+    """What may be one class under two names."""
+    if not (classes := outcomes.classes):
+        return []
+    counts, notes = np.bincount(outcomes.truth, minlength=len(classes)), []
+    if not counts.all():
+        notes.append(
+            f"No certified row is of class {classes[counts.argmin()]!r}. If the model means "
+            "another class by that name, its predictions were miscounted: name the classes alike."
+        )
+    if len(set(keys := list(map(meaning, classes)))) < len(classes):
+        twins = [label for label in classes if keys.count(meaning(label)) > 1]
+        notes.append(f"Labels such as {twins[0]!r} and {twins[1]!r} count as different classes.")
+    return notes
 
 
 def clipping_notes(scorer: Any, y: Any) -> list[str]:

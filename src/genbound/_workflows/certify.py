@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from genbound._certificates.compression import by_compression
@@ -14,6 +15,7 @@ from genbound._certificates.evidence import Claim, Evidence, declared
 from genbound._certificates.fixed import Fixed
 from genbound._certificates.guarantees import guarantee, guarantees_of
 from genbound._certificates.holdout import by_holdout
+from genbound._certificates.labels import check_aligned
 from genbound._certificates.model_hash import model_hash
 from genbound._certificates.observation import observed
 from genbound._certificates.outcomes import Outcomes
@@ -161,6 +163,7 @@ def certify(
         raise ValueError("The list of estimators is empty.")
     X, y = with_targets(X, y)
     total = check_data(X, y)
+    check_aligned(X if isinstance(X, pd.DataFrame) else y, by=by, groups=groups)
     common = Claim(
         learner=Learner(None, check_seed(random_state), "other"),
         X=X,
@@ -188,7 +191,7 @@ def certify(
     ]
     request = as_request(
         total,
-        default_metrics(claims[0], loss),
+        default_metrics(claims[0], loss, method),
         metrics=metrics,
         require=require,
         positive=positive,
@@ -265,13 +268,13 @@ def _gathered(claim: Claim, method: str, request: Request) -> _Run:
 
 
 def _run(claims: list[Claim], methods: list[str], request: Request) -> _Run:
-    runs = [_gathered(claim, name, request) for claim, name in zip(claims, methods, strict=True)]
-    scorers = [run.evidence.scored.scorer for run in runs]
+    scorers = [claim.scorer(claim.y) for claim in claims]
     if len(losses := dict.fromkeys((scorer.definition, scorer.range) for scorer in scorers)) > 1:
         raise ValueError(
             "The candidates have different losses, so their bounds cannot be compared: "
             f"{' and '.join(definition for definition, _ in losses)}."
         )
+    runs = [_gathered(claim, name, request) for claim, name in zip(claims, methods, strict=True)]
 
     def shortfall(run: _Run) -> tuple[int, float]:
         first = run.guarantees[0]

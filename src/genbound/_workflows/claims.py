@@ -60,10 +60,11 @@ def _first_outputs(model: Any, claim: Claim) -> Any:
     )
 
 
-def default_metrics(claim: Claim, loss: object) -> str:
-    """`loss` is what the user gave."""
+def default_metrics(claim: Claim, loss: object, method: str) -> str:
+    """`loss` and `method` are what the user gave."""
     scorer = claim.scorer(claim.y)
-    if scorer.range is None and loss is None and is_one_column(claim.y):
+    is_open = loss is None and method in ("auto", "holdout")
+    if scorer.range is None and is_open and is_one_column(claim.y):
         return "numbers"
     return "error" if scorer.name == "zero_one" else "loss"
 

@@ -5,12 +5,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from genbound._certificates.column_hash import columns_hash
 from genbound._certificates.evidence import declared
 from genbound._certificates.guarantees import guarantees_of
-from genbound._certificates.labels import as_column, as_reals, positive_class
+from genbound._certificates.labels import (
+    as_column,
+    as_reals,
+    check_aligned,
+    positive_class,
+    sort_key,
+)
 from genbound._certificates.observation import task_from, task_of_targets
 from genbound._certificates.outcomes import Outcomes, of_labels, of_numbers
 from genbound._certificates.request import Request, as_request, named_metrics
@@ -113,19 +118,6 @@ def certify_predictions(
     )
 
 
-def check_aligned(y: Rows, **others: Rows) -> None:
-    """Rows are paired by position, so the same index in another order is a mistake."""
-    for name, other in others.items():
-        both = isinstance(y, pd.Series) and isinstance(other, pd.Series) and len(y) == len(other)
-        # A plain range is what a fresh Series gets, and says nothing about the order.
-        if (
-            both
-            and not (y.index.equals(other.index) or isinstance(other.index, pd.RangeIndex))
-            and y.index.isin(other.index).all()
-        ):
-            raise ValueError(f"{name} has the index of y_true in another order. Sort both alike.")
-
-
 def _outcomes(
     y: Any, y_pred: Any, scores: Rows, task: str, loss: str | Loss | None, request: Request
 ) -> Outcomes:
@@ -164,7 +156,10 @@ def _columns_by_class(table: Array, outcomes: Outcomes) -> Array:
             f"scores has {table.shape[1]} columns, but there are {len(outcomes.classes)} classes. "
             "Give the positive class's column alone."
         )
-    return np.column_stack([as_reals(column, "The score", finite=False) for column in table.T])
+    # The columns are in sorted order, but a class that no row has is numbered last.
+    ordered = sorted(outcomes.classes, key=sort_key)
+    columns = [table[:, ordered.index(label)] for label in outcomes.classes]
+    return np.column_stack([as_reals(column, "The score", finite=False) for column in columns])
 
 
 @dataclasses.dataclass(frozen=True)

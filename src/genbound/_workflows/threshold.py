@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from genbound._certificates.column_hash import columns_hash
+from genbound._certificates.evidence import declared
 from genbound._certificates.guarantees import guarantee
-from genbound._certificates.labels import as_column, as_reals
+from genbound._certificates.labels import as_column, as_reals, check_aligned
 from genbound._certificates.outcomes import of_labels
 from genbound._certificates.request import as_request
 from genbound._checks import check_number
@@ -16,7 +17,7 @@ from genbound._phrases import counted, percent
 from genbound._results.certificate import Certificate
 from genbound._types import Rows
 from genbound._workflows.certificates import assembled
-from genbound._workflows.predictions import UNSEEN, check_aligned
+from genbound._workflows.predictions import UNSEEN
 from genbound.bounds._planning import fewest_rows, most_misses
 
 
@@ -85,9 +86,9 @@ def certify_threshold(
             f"{len(own):,}. Add rows, or ask for less."
         )
     # The next number of the scores' own type, so that a comparison in that type agrees.
-    threshold = float(
-        own[misses] if for_recall else np.nextafter(own[-1 - misses], own.dtype.type(math.inf))
-    )
+    kind = np.float16 if getattr(scores, "dtype", None) == np.float16 else own.dtype.type
+    edge = own[misses] if for_recall else own[-1 - misses]
+    threshold = float(edge if for_recall else np.nextafter(kind(edge), kind(math.inf)))
     flagged = values >= threshold
     facts = {"design": "threshold", "n": len(own), "rank": misses + 1, name: wanted}
     facts |= {
@@ -101,6 +102,11 @@ def certify_threshold(
             f"{counted(len(others), f'{kinds[1]} row')} here. That is an estimate, and no part of "
             "the promise."
         )
+    if (tied := int(np.count_nonzero(own == edge))) > 1:
+        notes.append(
+            f"{tied:,} {kinds[0]} rows share the score {float(edge)!r}, right at the threshold. "
+            "Compare scores that were rounded just as these were: the last digit decides."
+        )
     return assembled(
         request,
         dataclasses.replace(outcomes, wrong=flagged != actual),
@@ -108,7 +114,7 @@ def certify_threshold(
         n=len(own),
         n_rows=len(y),
         constants={"rank": misses + 1},
-        assumptions=[UNSEEN],
+        assumptions=[UNSEEN, declared("New scores are rounded and stored as these were.")],
         settings={name: wanted, "given": ["scores"]},
         notes=notes,
         threshold=threshold,

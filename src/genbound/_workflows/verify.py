@@ -17,6 +17,8 @@ from genbound._types import Rows
 from genbound._workflows.certificates import checksum, risk_of
 from genbound._workflows.recount import Given, differences, is_same, name_of, recount
 
+_EARLIER_METHODS = ("holdout", "sgd", "compression", "vc")
+
 
 def verify(
     certificate: Certificate | Mapping[str, Any] | str | os.PathLike[str],
@@ -63,7 +65,9 @@ def verify(
         found = load(certificate)
     if not isinstance(found, Certificate):
         raise ValueError(f"verify takes a certificate, not a {type(found).__name__}.")
-    is_earlier = not (found.guarantees or found.settings or found.checksum)
+    later = found.settings, found.checksum, found.passed, found.threshold, found.model_hash
+    is_earlier = found.method in _EARLIER_METHODS and not (found.guarantees or found.requirements)
+    is_earlier &= all(value is None for value in later)
     steps = {"bounds": _earlier_bound} if is_earlier else _STEPS
     checks = [check for name, step in steps.items() for check in _guarded(name, step, found)]
     checks += recount(
