@@ -32,7 +32,7 @@ def squared(model, X, y):
 def plain_table(estimator, X, y, masks, loss=zero_one):
     n = masks.shape[1]
     picks = [np.arange(n) + n * mask for mask in masks]
-    models = [clone(estimator).fit(X[rows], y[rows]) for rows in picks]
+    models = [clone(estimator).fit(getattr(X, "iloc", X)[rows], y[rows]) for rows in picks]
     return np.array([loss(model, X[: 2 * n], y[: 2 * n]) for model in models], dtype=float)
 
 

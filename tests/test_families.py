@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pipelines import family_of
 from reference import all_masks, brute_rademacher, cancer, diabetes, plain_table, squared
 from scenarios import Threshold, largest_negative
 from sklearn.base import clone
@@ -21,8 +22,6 @@ from sklearn.tree import DecisionTreeClassifier
 import genbound as gb
 from genbound._families.neighbours import Neighbours
 from genbound._families.structure import FAMILIES
-from genbound._retraining.learners import as_learner
-from genbound._retraining.losses import Scorer
 
 seeds = st.integers(0, 10**6)
 PRECISE = {"tol": 1e-10, "max_iter": 1000}
@@ -34,10 +33,6 @@ def awkward(seed, n, classes=2):
     X = rng.integers(0, 3, (2 * n, 2)) / 2 if seed % 2 else rng.normal(size=(2 * n, 2))
     y = rng.permutation(np.arange(2 * n) % classes) if classes else X[:, 0] + rng.normal(size=2 * n)
     return np.c_[X, np.full(2 * n, 0.3)], y
-
-
-def family_of(kind, estimator, X, y, loss=None):
-    return kind(estimator, X, y, Scorer(loss, as_learner(estimator, 0), y))
 
 
 CASES = {

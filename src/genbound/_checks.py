@@ -61,3 +61,9 @@ def check_function(name: str, value: object, usage: str) -> None:
 def check_folder(name: str, value: object) -> None:
     if value is not None and (not isinstance(value, str | os.PathLike) or value == ""):
         raise ValueError(f"{name} must be the path of a folder, not {value!r}.")
+
+
+def require(condition: object, reason: str) -> None:
+    """How a fast path declines a learner."""
+    if not condition:
+        raise NotImplementedError(reason)

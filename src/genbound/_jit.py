@@ -23,6 +23,11 @@ def vectorised(function: _Function) -> _Function:
     return compiled(function, fastmath={"reassoc", "contract"})
 
 
+def lean(function: _Function) -> _Function:
+    """For one that makes no array. Counting references would cost it more than its own work."""
+    return compiled(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
 def _popcount(_context: Any, word: Any) -> Any:
     def generate(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])

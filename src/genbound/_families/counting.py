@@ -6,12 +6,12 @@ import numpy as np
 from sklearn.preprocessing import MaxAbsScaler, RobustScaler, StandardScaler
 
 from genbound import bounds
-from genbound._checks import check_count
+from genbound._checks import check_count, require
 from genbound._estimators.regions import BoundingBox
 from genbound._estimators.scheme import CompressionScheme
 from genbound._families.classical import halfspace_complexity
 from genbound._families.protocols import Bounder
-from genbound._families.requirements import dense_features, require, require_two_classes
+from genbound._families.requirements import dense_features, require_two_classes
 from genbound._families.structure import structure_of
 from genbound._results.interval import Interval
 from genbound._types import Rows

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from genbound._jit import vectorised
+from genbound._jit import compiled, vectorised
 from genbound._types import Array
 
 _LANES = 32
@@ -136,3 +136,20 @@ def descend_lanes(
                 scores[lane] += (u0 * (d0 if q else c0) + u1 * (d1 if q else c1)) + (
                     u2 * (d2 if q else c2) + u3 * (d3 if q else c3)
                 )
+
+
+@compiled
+def first_highest(scores: Array) -> tuple[Array, Array]:
+    """For (masks, classes, rows): each row's class, and the least lead over the second by mask."""
+    count, classes, rows = scores.shape
+    winners, narrowest = np.zeros((count, rows), np.int32), np.empty(count)
+    for mask in range(count):
+        best, second, winner = scores[mask, 0].copy(), np.full(rows, -np.inf), winners[mask]
+        for label in range(1, classes):
+            own = scores[mask, label]
+            for row in range(rows):
+                winner[row] = label if own[row] > best[row] else winner[row]
+                second[row] = max(second[row], min(own[row], best[row]))
+                best[row] = max(best[row], own[row])
+        narrowest[mask] = (best - second).min()
+    return winners, narrowest

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from genbound import bounds
+from genbound._checks import require
 from genbound._complexity.gap import trained_on
 from genbound._families.classical import halfspace_complexity
 from genbound._families.linear import PenalisedLinear, outer_products
@@ -17,7 +18,6 @@ from genbound._families.requirements import (
     SMALL,
     dense_features,
     is_single_precision,
-    require,
     require_two_classes,
 )
 from genbound._results.interval import Interval

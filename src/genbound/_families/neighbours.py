@@ -9,8 +9,9 @@ import numpy as np
 import scipy.sparse
 
 from genbound._arrays import distinct_rows
+from genbound._checks import require
 from genbound._families.protocols import Batch, Batcher, Bounder
-from genbound._families.requirements import dense_features, is_single_precision, require
+from genbound._families.requirements import dense_features, is_single_precision
 from genbound._results.interval import Interval, exact
 from genbound._types import Array, Rows
 

@@ -5,17 +5,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from genbound._checks import require
 from genbound._retraining.rows import take
 from genbound._types import Array, Rows
 
 _MOST_DENSE_CELLS = 2**26
 # Up to this n, real fits are cheap and a table may be complete.
 SMALL = 32
-
-
-def require(condition: object, reason: str) -> None:
-    if not condition:
-        raise NotImplementedError(reason)
 
 
 def dense_features(X: Rows) -> Array:

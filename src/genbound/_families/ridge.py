@@ -9,9 +9,10 @@ import numpy as np
 import scipy.sparse
 from sklearn.preprocessing import StandardScaler
 
+from genbound._checks import require
 from genbound._families.linear import PenalisedLinear, largest_signed_sum, outer_products
 from genbound._families.protocols import Batch
-from genbound._families.requirements import dense_features, is_single_precision, require
+from genbound._families.requirements import dense_features, is_single_precision
 from genbound._families.structure import structure_of
 from genbound._types import Array, Rows
 

@@ -1,5 +1,6 @@
 """Choosing a learner's batcher and bounder, and holding the batcher against real fits."""
 
+import contextlib
 import dataclasses
 import warnings
 from dataclasses import dataclass
@@ -8,10 +9,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from genbound._checks import require
+from genbound._families import any_learner
 from genbound._families.counting import DeclaredClass
 from genbound._families.parameters import linear_parameters
 from genbound._families.protocols import Batch, Batcher, Bounder, Family, FromFamily
-from genbound._families.requirements import SMALL, require
+from genbound._families.requirements import SMALL
 from genbound._families.structure import FAMILIES, structure_of
 from genbound._random import coin_flips, stream
 from genbound._retraining.fits import Fits, Problem, Trainer, concatenate
@@ -28,7 +31,7 @@ class Route:
     trainer: Trainer
     bounder: Bounder | None = None
     name: str = "black box"
-    reason: str | None = None  # why the learner is a black box
+    reason: str | None = None  # why no family serves the learner
 
 
 def choose_route(problem: Problem, fast: bool, vc_dimension: int | None = None) -> Route:
@@ -69,9 +72,12 @@ def choose_route(problem: Problem, fast: bool, vc_dimension: int | None = None) 
         if isinstance(family, Bounder):  # the learner is not what it seemed
             reasons = reasons[-1:]
             break
-    if names:
-        return Route(trainer or problem, bounder, " and ".join(names))
-    return Route(problem, reason=reasons[0] if reasons else _why_unknown(problem, structure.last))
+    why = None if names else reasons[0] if reasons else _why_unknown(problem, structure.last)
+    if (trainer is None or trainer is problem) and structure.earlier:
+        with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+            trainer = any_learner.prepared_fits(problem, _trials(problem, 16))
+            names = names or [any_learner.NAME]
+    return Route(trainer or problem, bounder, " and ".join(names) or "black box", why)
 
 
 def _why_unknown(problem: Problem, last: Any) -> str:
@@ -82,12 +88,16 @@ def _why_unknown(problem: Problem, last: Any) -> str:
     return f"no family is known for {type(last).__name__}"
 
 
+def _trials(problem: Problem, count: int) -> Array:
+    masks = coin_flips(stream(problem.learner.seed, "trials"), count, problem.sample.n)
+    return np.asarray(masks[~problem.holds_one_class(masks)])
+
+
 def _checked_trainer(problem: Problem, batcher: Batcher) -> Trainer:
     """Raises NotImplementedError unless real fits, trained and scored, bear the batcher out."""
     n = problem.sample.n
     checks = batcher.checks if n > SMALL or batcher.batch_size else Batcher.checks
-    masks = coin_flips(stream(problem.learner.seed, "trials"), max(16, checks), n)
-    masks = masks[~problem.holds_one_class(masks)][: 2 * checks if batcher.batch_size else None]
+    masks = _trials(problem, max(16, checks))[: 2 * checks if batcher.batch_size else None]
     masks = masks[: batcher.batch_size]
     if (batch := batcher.fit(masks if len(masks) else np.zeros((1, n), bool))) is None:
         return problem

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from genbound import bounds
-from genbound._checks import check_range
+from genbound._checks import check_range, require
 from genbound._complexity.signs import every_mask, sampled_complexity
 from genbound._estimators.sgd import ProjectedSGDClassifier, ages, to_scores, to_targets
 from genbound._families.classical import ball_complexity, ball_upper, halfspace_complexity
 from genbound._families.protocols import Batch, Batcher, Bounder
-from genbound._families.requirements import dense_features, require, require_two_classes
+from genbound._families.requirements import dense_features, require_two_classes
 from genbound._results.interval import Interval
 from genbound._types import Array, Rows
 

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from genbound._checks import require
 from genbound._complexity.gap import trained_on
 from genbound._complexity.signs import sampled_complexity
 from genbound._estimators.stump import between
 from genbound._families.protocols import Batch, Batcher, Bounder
-from genbound._families.requirements import dense_features, require, require_two_classes
+from genbound._families.requirements import dense_features, require_two_classes
 from genbound._results.interval import Interval
 from genbound._types import Array, Rows
 from genbound.bounds._counting import log_stumps

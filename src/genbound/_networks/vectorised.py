@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch.func import functional_call, vmap
 
+from genbound._checks import require
 from genbound._families.protocols import Batch, Batcher
-from genbound._families.requirements import require
 from genbound._networks.training import as_inputs, copy_of, reproducibly
 from genbound._retraining.rows import copied, take
 from genbound._types import Array, Rows

@@ -1,0 +1,78 @@
+"""Any last step behind known preparation: real fits, on features that were prepared in arrays."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from sklearn.pipeline import make_pipeline
+
+from genbound._checks import require
+from genbound._preparation.prepared import Preparation, known_steps
+from genbound._retraining.fits import Fits, Problem, concatenate
+from genbound._retraining.learners import Learner, flat_steps
+from genbound._retraining.rows import copied
+from genbound._types import Array
+
+NAME = "preparation in arrays"
+
+
+class _ByColumns(np.ndarray[Any, Any]):
+    """Its rows come out stored by columns, as the real steps pass them on."""
+
+    def __getitem__(self, rows: Any) -> Any:
+        return np.asarray(self).T.take(rows, axis=1).T
+
+
+@dataclass(frozen=True)
+class PreparedFits:
+    problem: Problem
+    preparation: Preparation
+    rest: Learner  # the steps after the known ones
+    batch_size = 1
+    revision = 0
+
+    def fit(self, masks: Array) -> Fits:
+        prepared, problem, fits = self.preparation.of(masks), self.problem, []
+        for place, mask in enumerate(masks):
+            if prepared.doubtful[place]:
+                fits.append(problem.fit(mask[None]))
+                continue
+            X = self.preparation.as_passed(prepared.matrix(place))
+            sample = dataclasses.replace(
+                problem.sample, X=X.view(_ByColumns) if self.preparation.by_columns else X
+            )
+            rest = dataclasses.replace(problem, learner=self.rest, sample=sample)
+            fits.append(rest.fit(mask[None]))
+        return concatenate(fits)
+
+
+def prepared_fits(problem: Problem, trials: Array) -> PreparedFits:
+    """Raises NotImplementedError unless the real steps give the very same features."""
+    steps, sample = flat_steps(problem.learner.template), problem.sample
+    known = known_steps(steps[:-1])
+    require(known, "its first step is unknown")
+    require(problem.parameters is None and not problem.scorer.custom, "the whole model is needed")
+    rest = steps[-1] if known == len(steps) - 1 else make_pipeline(*steps[known:])
+    learner = dataclasses.replace(problem.learner, template=rest)
+    require(not (learner.is_pairwise or problem.learner.is_pairwise), "its rows are distances")
+    preparation = Preparation(steps[:known], sample.X)
+    prepared, first = preparation.of(trials), make_pipeline(*steps[:known])
+    require(not prepared.doubtful.all(), "every trial mask is in doubt")
+    for trial in np.flatnonzero(~prepared.doubtful)[:2]:
+        rows = sample.training_rows(trials[trial])
+        fitted = Learner(first, learner.seed, "other").train(sample.X, sample.y, rows)
+        ours = preparation.as_passed(prepared.matrix(int(trial)))
+        require(_is_same(ours, fitted.transform(copied(sample.X))), "the real steps differ")
+    return PreparedFits(problem, preparation, learner)
+
+
+def _is_same(ours: Any, real: Any) -> bool:
+    if type(ours) is not type(real) or ours.dtype != real.dtype:
+        return False
+    ours, real = (
+        (each.toarray() if scipy.sparse.issparse(each) else each).astype(float)
+        for each in (ours, real)
+    )
+    return np.array_equal(ours, real, equal_nan=True)

@@ -1,0 +1,42 @@
+"""From what a batch of models predicts to its losses."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from genbound._checks import require
+from genbound._families.protocols import Batch
+from genbound._types import Array
+
+
+def require_one_target(model: Any, loss: Any) -> int:
+    """The number of classes, or 1 for a regressor."""
+    own = ("zero_one", "log", "brier") if is_classifier(model) else ("squared", "absolute")
+    require(
+        loss.name in own and not loss.custom, f"its fast path does not cover the {loss.name} loss"
+    )
+    require(loss.targets.shape[1] == 1, "its fast path needs a single target")
+    require(loss.classes is None or len(loss.classes) > 1, "there is only one class")
+    return 1 if loss.classes is None else len(loss.classes)
+
+
+def of_numbers(loss: Any, predictions: Array, doubtful: Array) -> Batch:
+    """It overwrites the (masks, 2n) predictions."""
+    predictions -= loss.targets[:, 0]
+    losses = (np.square if loss.name == "squared" else np.abs)(predictions, out=predictions)
+    return Batch(losses, doubtful=doubtful | ~np.isfinite(losses.sum(axis=1)))
+
+
+def of_chances(loss: Any, chances: Array, doubtful: Array) -> Batch:
+    """`chances` is (masks, classes, 2n)."""
+    if loss.name == "zero_one":
+        return Batch(*loss.of_classes(leaders(chances)[0]), doubtful=doubtful)
+    return Batch(*loss.of_probabilities(chances.transpose(0, 2, 1)), doubtful=doubtful)
+
+
+def leaders(scores: Array) -> tuple[Array, Array]:
+    """The first class with the highest score, and each mask's narrowest lead."""
+    from genbound._families.linear_kernels import first_highest
+
+    return first_highest(np.ascontiguousarray(scores))

@@ -1,0 +1,185 @@
+"""The batcher of trees and forests, and the bounder of shallow trees."""
+
+import math
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp, xlogy
+
+from genbound._checks import require
+from genbound._families.outcomes import of_chances, of_numbers, require_one_target
+from genbound._families.protocols import Batch, Batcher, Bounder
+from genbound._families.structure import structure_of
+from genbound._families.trees import records
+from genbound._families.trees.ranking import Ranking
+from genbound._families.trees.records import Items, Limits, Space
+from genbound._preparation.blocks import Levels
+from genbound._preparation.prepared import Preparation
+from genbound._types import Array, Rows
+from genbound.bounds._lemma2 import massart
+
+_CRITERIA = {
+    "gini": records.GINI,
+    "entropy": records.ENTROPY,
+    "log_loss": records.ENTROPY,
+    "squared_error": records.SQUARES,
+}
+_UNCHANGED: dict[str, Any] = {
+    "splitter": "best",
+    "class_weight": None,
+    "ccp_alpha": 0,
+    "monotonic_cst": None,
+}
+_LARGEST_SEED = 2**31 - 1
+_MOST_CELLS = 2**25
+_BATCH_WORK = 2**22  # rows × features × trees
+
+
+class Trees(Batcher):
+    takes_pipelines, checks = True, 2
+
+    def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
+        super().__init__(estimator, X, y, loss)
+        earlier, model = (structure := structure_of(estimator)).earlier, structure.last
+        self.name = "random forests" if hasattr(model, "n_estimators") else "decision trees"
+        for key, value in _UNCHANGED.items():
+            is_kept = np.array_equal(getattr(model, key, value), value)
+            require(is_kept, f"its fast path does not reproduce {key}")
+        require(model.criterion in _CRITERIA, f"its fast path lacks {model.criterion}")
+        require(isinstance(model.random_state, Integral), "its seed is no number")
+        self._limits = _limits(model, self.n, require_one_target(model, loss))
+        require(self.n * getattr(model, "n_estimators", 1) <= _MOST_CELLS, "it has too many trees")
+        self._weights, self._seeds = _draws(model, self.n)
+        self._targets = np.ones(2 * self.n) if loss.classes is not None else loss.targets[:, 0]
+        heaviest = float(np.abs(self._targets).max()) ** 2 * self._weights[0].sum()
+        self._in_order = bool((self._targets % 1).any() or heaviest >= 2**53)
+        self._preparation = prepared = Preparation(earlier, X)
+        require(not (self._in_order and prepared.is_sparse), "sparse rows are summed differently")
+        tried = _tried(self._limits, prepared.width)
+        self._ranking = Ranking(prepared.layout, tried, in_order=self._in_order)
+        require(2 * self.n * self._limits.slots <= _MOST_CELLS, "there are too many classes")
+        work = self.n * (tried + self._limits.slots) * len(self._seeds)
+        self.batch_size = int(np.clip(_BATCH_WORK // work, 1, prepared.batch_size))
+
+    def fit(self, masks: Array) -> Batch:
+        from genbound._families.trees.growing import grow_forest
+
+        prepared, limits = self._preparation.of(masks), self._limits
+        items, space = self._memory()
+        spare = np.empty(self.n + 400, np.int64) if self._in_order else None
+        sums, draws = np.zeros((len(masks), limits.slots, 2 * self.n)), (self._weights, self._seeds)
+        features = self._ranking.of(prepared)
+        for mask, out, (data, lists) in zip(
+            np.ascontiguousarray(masks), sums, features, strict=True
+        ):
+            grow_forest(mask, *draws, limits, data, lists, items, space, spare, out)
+        if len(self._seeds) > 1:
+            sums /= len(self._seeds)
+        if self.loss.classes is None:
+            return of_numbers(self.loss, sums[:, 0], prepared.doubtful)
+        return of_chances(self.loss, sums, prepared.doubtful)
+
+    def _memory(self) -> tuple[Items, Space]:
+        n, slots, sizes = self.n, self._limits.slots, self._ranking.sizes
+        slot = np.zeros(3 * n + slots + 1, np.uint32)
+        if self.loss.classes is not None:
+            slot[: 2 * n] = self.loss.codes
+        weights = np.arange(self._weights[0].sum() + 1)
+        space = Space(
+            rows=np.empty(n + 1, np.uint32),
+            others=np.empty(2 * n + 1, np.uint32),
+            lists=np.empty((self._ranking.listed.sum(), n + 1), np.int64),
+            entries=np.empty(2 * n + 1, np.int64),
+            goes_left=np.empty(2 * n, np.uint8),
+            bins=np.zeros(sizes.max() * max(slots, 2), np.int64),
+            occupied=np.zeros(sizes.max() // 64 + 1, np.int64),
+            total=np.empty(slots),
+            left=np.empty(slots),
+            x_log_x=xlogy(weights, weights)
+            if self._limits.criterion == records.ENTROPY
+            else np.zeros(0),
+            order=np.empty(len(sizes), np.int64),
+            constants=np.empty(len(sizes), np.int64),
+            nodes=np.empty((2 * n + 1, 7), np.int64),
+            facts=np.empty((2 * n + 1, 3)),
+            pending=np.empty(n + 2, np.int64),
+            heap=np.empty(n + 2, np.int64),
+        )
+        items = Items(
+            slot, np.empty(len(slot)), np.empty(len(slot), np.int64), self._targets.copy()
+        )
+        return items, space
+
+
+def _limits(model: Any, n: int, slots: int) -> Limits:
+    def rows(limit: float) -> int:
+        return int(limit) if isinstance(limit, Integral) else math.ceil(limit * n)
+
+    features = {"sqrt": -1, "log2": -2, None: 1.0}.get(model.max_features, model.max_features)
+    is_count = isinstance(features, Integral)
+    return Limits(
+        criterion=_CRITERIA[model.criterion],
+        slots=slots,
+        features=int(features) if is_count else 0,
+        share_of_features=0.0 if is_count else float(features),
+        depth=int(model.max_depth or n),
+        leaves=int(model.max_leaf_nodes or 0),
+        split_rows=max(rows(model.min_samples_split), 2 * rows(model.min_samples_leaf)),
+        leaf_rows=rows(model.min_samples_leaf),
+        leaf_share=float(model.min_weight_fraction_leaf),
+        least_gain=float(model.min_impurity_decrease),
+    )
+
+
+def _tried(limits: Limits, features: int) -> int:
+    """About how many features a node tries."""
+    some = limits.features if limits.features > 0 else limits.share_of_features * features
+    return max(1, int(math.sqrt(features) if limits.features < 0 else min(some, features)))
+
+
+def _draws(model: Any, n: int) -> tuple[Array, Array]:
+    """Each tree's weight for each pair, and its seed. Neither depends on the mask."""
+    generator = np.random.RandomState(model.random_state)
+    trees = getattr(model, "n_estimators", 0)
+    seeds = [generator.randint(_LARGEST_SEED) for _ in range(trees)] or [model.random_state]
+    size = getattr(model, "max_samples", None) or n
+    size = size if isinstance(size, Integral) else max(int(size * n), 1)
+    weights, states = np.ones((len(seeds), n), np.int64), []
+    for own, seed in zip(weights, seeds, strict=True):
+        generator.seed(seed)
+        states.append(generator.randint(_LARGEST_SEED) or 1)
+        if getattr(model, "bootstrap", False):
+            generator.seed(seed)
+            own[:] = np.bincount(generator.randint(0, n, size), minlength=n)
+    return weights, np.array(states, np.int64)
+
+
+class ShallowTrees(Bounder):
+    """Counts the loss vectors that a tree with few leaves can have on S₊; see docs/proofs.md."""
+
+    name = "counting"
+    takes_pipelines = True
+
+    def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
+        super().__init__(estimator, X, y, loss)
+        earlier, tree = (structure := structure_of(estimator)).earlier, structure.last
+        require(loss.name == "zero_one", "counting needs the zero_one loss")
+        classes = require_one_target(tree, loss)
+        leaves = min(tree.max_leaf_nodes or self.n, 2 ** min(tree.max_depth or 30, 30))
+        require(leaves * math.log(2 * classes) < self.n / 2, "it has too many leaves for counting")
+        ways = [0.0]  # the logarithms of how many ways each raw column can split S₊
+        for block in Preparation(earlier, X).layout:
+            if isinstance(block, Levels):
+                levels = len(np.unique(block.levels[self.n :]))
+                ways.append(math.log(levels) if block.is_plain else levels * math.log(2))
+                continue
+            for column in block.cells.values[:, self.n :]:
+                ways.append(math.log(len(np.unique(column)) * (1 + np.isnan(column).any())))
+        shapes = math.lgamma(2 * leaves - 1) - math.lgamma(leaves) - math.lgamma(leaves + 1)
+        count = shapes + (leaves - 1) * float(logsumexp(ways)) + leaves * math.log(classes)
+        self._upper = massart(count * (1 + 1e-12), self.n)
+        require(self._upper < 0.5, "it has too many leaves for counting")
+
+    def upper_bound(self, delta: float, rng: np.random.Generator) -> float:
+        return self._upper

@@ -1,0 +1,1 @@
+"""Imputing, scaling and encoding for many masks at once, in arrays."""

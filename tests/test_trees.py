@@ -1,0 +1,89 @@
+"""Batched trees and forests against scikit-learn's, which they must equal, ties included."""
+
+import numpy as np
+import pipelines
+import pytest
+import scipy.sparse
+from pipelines import pick
+from reference import all_masks, brute_rademacher, cancer
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+import genbound as gb
+from genbound._families.trees import growing
+from genbound._families.trees.family import ShallowTrees, Trees
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def random_case(seed, target):
+    rng = np.random.default_rng(seed)
+    X, y = pipelines.table(rng, pick(rng, 8, 40, 300), pick(rng, 2, 4) * (target == "classes"))
+    y = np.round(3 * y) if target == "whole numbers" else y.round(pick(rng, 1, 9))
+    limits = {
+        "max_depth": pick(rng, None, None, 2, 5),
+        "min_samples_leaf": pick(rng, 1, 1, 3, 0.05),
+        "min_samples_split": pick(rng, 2, 2, 7, 0.1),
+        "max_leaf_nodes": pick(rng, None, None, None, 4, 20),
+        "max_features": pick(rng, None, None, "sqrt", "log2", 2, 0.6),
+        "min_impurity_decrease": pick(rng, 0, 0, 0, 0.01),
+        "min_weight_fraction_leaf": pick(rng, 0, 0, 0, 0.04),
+        "random_state": seed,
+    }
+    tree, forest, loss = DecisionTreeRegressor, RandomForestRegressor, "squared"
+    if target == "classes":
+        tree, forest = DecisionTreeClassifier, RandomForestClassifier
+        limits["criterion"], loss = pick(rng, "gini", "entropy"), pick(rng, "zero_one", "brier")
+    sampling = pick(rng, {}, {}, {"bootstrap": False}, {"max_samples": pick(rng, 0.7, 12)})
+    learner = pick(rng, tree(**limits), forest(3, **limits, **sampling))
+    if rng.random() < 0.5:
+        steps = pipelines.preparation(rng, sparse=target != "real numbers")
+        return make_pipeline(*steps, learner), X, y, loss
+    X = X[pipelines.NUMBERS].to_numpy(pick(rng, float, np.float32))
+    X[:, 3] = pick(rng, X[:, 3], rng.integers(0, 9, len(X)) * 6e-8, -X[:, 2])
+    is_sparse = target != "real numbers" and rng.random() < 0.2
+    return learner, scipy.sparse.csr_matrix(np.nan_to_num(X)) if is_sparse else X, y, loss
+
+
+@pytest.mark.parametrize("target", ["classes", "whole numbers", "real numbers"])
+def test_random_trees_and_forests_equal_real_fits(target):
+    for seed in range(30):
+        fast, real = pipelines.fast_and_real(Trees, *random_case(seed, target))
+        np.testing.assert_allclose(fast, real, rtol=0, atol=1e-13, err_msg=str(seed))
+
+
+@pytest.mark.parametrize(
+    "setting", [{"class_weight": "balanced"}, {"ccp_alpha": 0.01}, {"splitter": "random"}]
+)
+def test_other_settings_get_real_fits(setting):
+    result = gb.measure(DecisionTreeClassifier(**setting), *cancer(20), max_fits=8)
+    assert result.path == "black box"
+    assert next(iter(setting)) in result.path_reason
+
+
+def test_a_builder_that_differs_from_this_scikit_learn_gives_way(monkeypatch):
+    grow = growing.grow_forest
+    monkeypatch.setattr(
+        growing, "grow_forest", lambda a, b, seeds, *rest: grow(a, b, seeds + 1, *rest)
+    )
+    result = gb.measure(DecisionTreeClassifier(), *cancer(200), max_fits=8)
+    assert (result.path, "disagree" in result.path_reason) == ("black box", True)
+
+
+def test_counting_covers_every_loss_vector_of_a_shallow_tree():
+    rng, n = np.random.default_rng(0), 14
+    X, y = rng.integers(0, 3, (2 * n, 1)).astype(float), rng.integers(0, 2, 2 * n)
+    X[::5], tree = np.nan, DecisionTreeClassifier(max_depth=1)
+    table = np.unique(gb.loss_table(tree, X, y, all_masks(n))[:, n:], axis=0)
+    upper = pipelines.family_of(ShallowTrees, tree, X, y).upper_bound(0.05, rng)
+    assert brute_rademacher(table) <= np.sqrt(np.log(len(table)) / (2 * n)) <= upper < 0.5
+
+
+def test_only_a_shallow_tree_gets_an_upper_end():
+    shallow, deep = (
+        gb.measure(DecisionTreeClassifier(max_depth=depth), *cancer(284), max_fits=60)
+        for depth in (2, None)
+    )
+    assert (shallow.path, shallow.arc.status) == ("decision trees and counting", "bracketed")
+    assert (deep.path, deep.arc.status) == ("decision trees", "lower_bound")
