@@ -153,3 +153,64 @@ def first_highest(scores: Array) -> tuple[Array, Array]:
                 best[row] = max(best[row], own[row])
         narrowest[mask] = (best - second).min()
     return winners, narrowest
+
+
+@compiled
+def sparse_grams(starts: Array, columns: Array, values: Array, width: int, masks: Array) -> Array:
+    """Each mask's Gram matrix of CSR rows, packed as `solve_packed` reads it."""
+    n, grams = masks.shape[1], np.zeros((len(masks), width * (width + 1) // 2))
+    for mask in range(len(masks)):
+        for pair in range(n):
+            row = pair + n * masks[mask, pair]
+            own, cells = columns[starts[row] : starts[row + 1]], values[starts[row] :]
+            for i in range(len(own)):
+                line, value = grams[mask, own[i] * (own[i] + 1) // 2 :], cells[i]
+                for j in range(i + 1):
+                    line[own[j]] += value * cells[j]
+    return grams
+
+
+@vectorised
+def cross_entropy(scores: Array, labels: Array, used: Array, losses: Array) -> None:
+    """Add the used rows' losses to `losses`, and overwrite the scores with their slopes.
+
+    `scores` is (rows, classes, lanes). With two classes it has the second one's alone.
+    """
+    rows, classes, lanes = scores.shape
+    top, total, product = np.zeros(lanes), np.zeros(lanes), np.ones(lanes)
+    for i in range(rows):
+        weight = used[i]
+        if classes == 1:
+            own, sign = scores[i, 0], 2.0 * labels[i] - 1
+            for lane in range(lanes):
+                margin = sign * own[lane]
+                small = quick_exp(-abs(margin))
+                losses[lane] += weight[lane] * max(-margin, 0.0)
+                product[lane] *= 1 + weight[lane] * small
+                own[lane] = -sign * weight[lane] * (small if margin > 0 else 1.0) / (1 + small)
+        else:
+            own = scores[i, labels[i]]
+            for lane in range(lanes):
+                top[lane], total[lane] = own[lane], 0.0
+            for label in range(classes):
+                each = scores[i, label]
+                for lane in range(lanes):
+                    top[lane] = max(top[lane], each[lane])
+            for lane in range(lanes):
+                losses[lane] += weight[lane] * (top[lane] - own[lane])
+            for label in range(classes):
+                each = scores[i, label]
+                for lane in range(lanes):
+                    each[lane] = quick_exp(each[lane] - top[lane])
+                    total[lane] += each[lane]
+            for lane in range(lanes):
+                product[lane] *= 1 + weight[lane] * (total[lane] - 1)
+                total[lane] = weight[lane] / total[lane]
+            for label in range(classes):
+                each, is_own = scores[i, label], 1.0 * (label == labels[i])
+                for lane in range(lanes):
+                    each[lane] = each[lane] * total[lane] - is_own * weight[lane]
+        if i % 64 == 63 or i == rows - 1:  # one logarithm serves many rows
+            for lane in range(lanes):
+                losses[lane] += np.log(product[lane])
+                product[lane] = 1

@@ -10,6 +10,8 @@ import scipy.sparse
 
 from genbound._arrays import distinct_rows
 from genbound._checks import require
+from genbound._families.neighbour_lists import nearest_rows
+from genbound._families.neighbour_ties import real_answers
 from genbound._families.protocols import Batch, Batcher, Bounder
 from genbound._families.requirements import dense_features, is_single_precision
 from genbound._results.interval import Interval, exact
@@ -21,10 +23,19 @@ if TYPE_CHECKING:
 # Squared distances this close, beside the squared norms, may be ordered either way.
 _TIE = 1e-12
 _SINGLE_TIE = 8 * float(np.finfo(np.float32).eps)
-_BLOCK_CELLS = 2**17
 _LARGEST_SOLVED_K = 15
 _GOAL_CELLS = 2**19
 _EFFORT_PER_ROW = 4000
+
+
+def plain_k(model: Any, n: int) -> int:
+    """k, if the neighbours are Euclidean and count equally."""
+    metric, k = model.metric, model.n_neighbors
+    euclidean = metric in ("euclidean", "l2") or (metric == "minkowski" and model.p == 2)
+    require(euclidean and not model.metric_params, "its fast path needs Euclidean distances")
+    require(model.weights in ("uniform", None), "its fast path needs uniform weights")
+    require(isinstance(k, Integral) and 0 < int(k) <= min(n, 255), "n_neighbors is out of range")
+    return int(k)
 
 
 class Neighbours(Batcher, Bounder):
@@ -33,20 +44,10 @@ class Neighbours(Batcher, Bounder):
 
     def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
         super().__init__(estimator, X, y, loss)
-        metric = estimator.metric
-        euclidean = metric in ("euclidean", "l2") or (metric == "minkowski" and estimator.p == 2)
-        require(
-            euclidean and not estimator.metric_params, "its fast path needs Euclidean distances"
-        )
-        require(estimator.weights in ("uniform", None), "its fast path needs uniform weights")
+        self._k = plain_k(estimator, self.n)
         require(loss.name == "zero_one", f"its fast path does not cover the {loss.name} loss")
         require(loss.classes is not None and len(loss.classes) < 128, "it needs under 128 classes")
-        k = estimator.n_neighbors
-        require(
-            isinstance(k, Integral) and 0 < int(k) <= min(self.n, 255),
-            "n_neighbors is out of range",
-        )
-        self._k, self._labels = int(k), loss.codes.astype(np.int64)
+        self._labels = loss.codes.astype(np.int64)
         self._features = dense_features(X)
         self._norms = np.einsum("ij,ij->i", self._features, self._features)
         # scikit-learn rounds float32 distances and, for sparse rows, the products in them too.
@@ -61,19 +62,8 @@ class Neighbours(Batcher, Bounder):
 
     def _nearest(self, rows: Array, width: int) -> tuple[Array, Array, Array]:
         """Each row's nearest rows, their tie groups, and how many of them are in whole groups."""
-        from genbound._families.neighbour_kernels import keep_smallest
-
-        width = min(width, 2 * self.n)
-        values, lists = np.full((len(rows), width), np.inf), np.zeros((len(rows), width), np.int32)
-        size, columns = max(16, _BLOCK_CELLS // (2 * self.n)), -2 * self._features.T
-        for start in range(0, len(rows), size):
-            block = slice(start, start + size)
-            table = self._features[rows[block]] @ columns
-            if width <= 256:
-                keep_smallest(table, self._norms, values[block], lists[block])
-            else:
-                lists[block] = np.argsort(table + self._norms, axis=1)[:, :width]
-                values[block] = np.take_along_axis(table + self._norms, lists[block], axis=1)
+        lists, values = nearest_rows(self._features, rows, width)
+        values -= self._norms[rows, None]
         # A row at squared distance s from x has a squared norm of at most 2(‖x‖² + s).
         slack = self._norm_tie * (4 * self._norms[rows, None] + np.abs(values))
         if self._distance_tie:
@@ -91,7 +81,11 @@ class Neighbours(Batcher, Bounder):
             width *= 4
             for part in np.array_split(rows, len(rows) * min(width, 2 * self.n) // 2**22 + 1):
                 predictions[part], doubtful[part] = self._vote(*self._nearest(part, width), used)
-        return Batch(*self.loss.of_classes(predictions.T), doubtful=doubtful.T)
+        for lane in np.flatnonzero(doubtful.any(axis=0)):
+            rows = np.flatnonzero(doubtful[:, lane])
+            asked = self.X, self._labels, masks[lane], rows
+            predictions[rows, lane] = real_answers(self.estimator, *asked, "predict")
+        return Batch(*self.loss.of_classes(predictions.T))
 
     def _vote(
         self, lists: Array, groups: Array, lengths: Array, used: Array

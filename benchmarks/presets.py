@@ -1,0 +1,118 @@
+"""The command's presets: batched fits against a plain loop, and the time of a default run."""
+
+import subprocess
+import sys
+import warnings
+
+import harness
+import numpy as np
+import pandas as pd
+from harness import peak_gigabytes, report, timed
+from reference import plain_table, squared, zero_one
+from sklearn.base import is_classifier
+from threadpoolctl import threadpool_limits
+
+import genbound as gb
+from genbound._cli.models import build_learner
+from genbound._cli.options import Model, Reading
+from genbound._retraining.learners import seeded
+from genbound._tables.datasets import load_dataset
+
+MASKS = 2000
+TUNED_ON = ["penguins.csv", "phoneme.csv", "adult.csv.gz"]
+OTHERS = [
+    "banknote.csv",
+    "winequality_white.csv",
+    "spambase.csv.gz",
+    "mushroom.csv",
+    "california_housing.csv.gz",
+]
+TARGETS = {
+    "tree": (150, 12, 15),
+    "forest": (130, 10, 6),
+    "logistic": (50, 12, 8),
+    "ridge": (100, 30, 20),
+    "knn": (50, 10, 4),
+}
+
+
+def target_of(path):
+    return pd.read_csv(path, sep=None, engine="python", nrows=1).columns[-1]
+
+
+def job(path, preset, rows=None):
+    data = load_dataset(path, target_of(path), Reading())
+    order = np.random.default_rng(0).permutation(len(data.y))[: (rows or len(data.y)) // 2 * 2]
+    learner = seeded(build_learner(preset, Model(), data), 0)
+    return learner, data.X.iloc[order], data.y.to_numpy()[order]
+
+
+def ratio(path, preset):
+    """Of the times per mask. Ours includes its set-up and checks, so fewer masks only hurt it."""
+    learner, X, y = job(path, preset)
+    masks = np.random.default_rng(1).random((MASKS, len(y) // 2)) < 0.5
+    loss = zero_one if is_classifier(learner) else squared
+    once = timed(plain_table, learner, X, y, masks[:1], loss)[0]
+    few = masks[: int(np.clip(3 / once, 2, 200))]
+    theirs, real = timed(plain_table, learner, X, y, few, loss)
+    gb.loss_table(learner, X[:200], y[:200], masks[:2, :100])  # compiles
+    masks = masks[: int(np.clip(300 / once, 60, MASKS))]
+    ours, table = timed(gb.loss_table, learner, X, y, masks)
+    differing = np.mean(~np.isclose(table[: len(few)], real, 1e-6, 1e-9 * real.mean()))
+    label = f"{preset} on {path.name}, {len(masks)} masks ({differing:.2g} of the losses differ)"
+    return label, theirs / len(few) / (ours / len(masks))
+
+
+def speed(data):
+    for preset, targets in TARGETS.items():
+        for name, target in zip(TUNED_ON, targets, strict=True):
+            report(*ratio(data / name, preset), at_least=target)
+
+
+def others(data):
+    warnings.simplefilter("ignore")
+    for preset in TARGETS:
+        for name in OTHERS[: -1 if preset == "logistic" else None]:
+            report(*ratio(data / name, preset))
+
+
+def whole_measure(data):
+    learner, X, y = job(data / "penguins.csv", "tree")
+    gb.measure(learner, X, y, max_fits=200)  # compiles
+    (ours, fast), (theirs, real) = (timed(gb.measure, learner, X, y, fast=f) for f in (True, False))
+    assert (fast.arc, fast.gap) == (real.arc, real.gap)
+    report(f"tree on penguins ({theirs:.1f} s against {ours:.2f} s)", theirs / ours, at_least=15)
+
+
+def _seconds(path, preset, rows):
+    with threadpool_limits(1):
+        learner, X, y = job(path, preset, rows)
+        masks = np.random.default_rng(1).random((8 if preset == "forest" else 400, rows // 2)) < 0.5
+        gb.loss_table(learner, X[:200], y[:200], masks[:2, :100])
+        return timed(gb.loss_table, learner, X, y, masks)[0]
+
+
+def growth(data):
+    for preset in TARGETS:
+        memory, seconds = peak_gigabytes(_seconds, data / "adult.csv.gz", preset, 48_840)
+        tenth = _seconds(data / "adult.csv.gz", preset, 4_884)
+        report(f"{preset}, time on all of adult over a tenth", seconds / tenth)
+        report("    GB", memory, at_most=2)
+
+
+def default_runs(data):
+    """Every preset on every table, on all cores. It takes about an hour."""
+    presets = "tree forest boosting xgboost lightgbm knn logistic ridge svm mlp sgd stump tube box"
+    for path in sorted(data.glob("*.csv*")):
+        for preset in presets.split():
+            line = ["measure", path, "--target", target_of(path), "--model", preset]
+            seconds, done = timed(
+                subprocess.run, [sys.executable, "-m", "genbound", *line], capture_output=True
+            )
+            refused = " (refused)" * bool(done.returncode)
+            limit = 300 if "mnist" in path.name else 60
+            report(f"{preset} on {path.name}{refused}, seconds", seconds, at_most=limit)
+
+
+if __name__ == "__main__":
+    harness.run(speed, others, whole_measure, growth, default_runs)

@@ -1,0 +1,89 @@
+"""Prepared features as a linear map of one fixed table, which linear models share among masks."""
+
+import numpy as np
+
+from genbound._checks import require
+from genbound._preparation.blocks import Block, Levels, Numbers
+from genbound._preparation.prepared import Preparation, Prepared
+from genbound._types import Array
+
+_MOST_COLUMNS = 1024
+_MOST_CELLS = 2**26
+
+
+class Design:
+    """Under every mask, the prepared features and a last column of ones are `basis @ map`.
+
+    The basis has the raw numbers, centred and 0 where missing; an indicator for each column's
+    missing cells, and for each level; and ones.
+    """
+
+    def __init__(self, preparation: Preparation) -> None:
+        blocks, n = preparation.layout, preparation.n
+        require(all(map(has_no_holes, blocks)), "some cells stay missing")
+        self._sizes = [
+            block.table.shape[2]
+            if isinstance(block, Levels)
+            else block.width + int(block.cells.has_missing.sum())
+            for block in blocks
+        ]
+        self.size = sum(self._sizes) + 1
+        is_small = self.size <= _MOST_COLUMNS and 2 * n * self.size <= _MOST_CELLS
+        require(is_small and self.size <= max(n, 64), "there are too many features")
+        self.basis = np.zeros((2 * n, self.size))
+        self._centres: list[Array] = []
+        for block, start in zip(blocks, np.cumsum([0, *self._sizes]), strict=False):
+            if isinstance(block, Levels):
+                self.basis[np.arange(2 * n), start + block.levels] = 1
+                self._centres.append(np.zeros(0))
+                continue
+            cells, known = block.cells, (~block.cells.missing).sum(axis=1)
+            require(known.all(), "a column is empty")
+            # A median, so that the commonest value of a sparse column is exactly 0.
+            centres = np.take_along_axis(np.sort(cells.values), known[:, None] // 2, axis=1)
+            own = np.vstack(
+                [np.nan_to_num(cells.values - centres), cells.missing[cells.has_missing]]
+            )
+            self.basis[:, start : start + len(own)] = own.T
+            self._centres.append(centres)
+        self.basis[:, -1] = 1
+
+    def maps(self, prepared: Prepared) -> Array:
+        """(masks, basis, features + 1). A feature that a mask lacks is 0."""
+        count, width = len(prepared.doubtful), prepared.preparation.width
+        maps, row, column = np.zeros((count, self.size, width + 1)), 0, 0
+        for block, size, centres in zip(prepared.blocks, self._sizes, self._centres, strict=True):
+            own = maps[:, :, column : column + block.width]
+            if isinstance(block, Levels):
+                own[:, row : row + size] = block.table.transpose(0, 2, 1)
+            else:
+                places, holed = np.arange(block.width), np.flatnonzero(block.cells.has_missing)
+                own[:, -1] = block.of(centres)[..., 0]
+                own[:, row + places, places] = block.slopes(count)
+                if block.fill is not None:
+                    steps = (block.fill - own[:, -1])[:, holed]
+                    own[:, row + block.width + np.arange(len(holed)), holed] = steps
+            row, column = row + size, column + block.width
+        maps[:, -1, -1] = 1
+        prepared.doubtful[:] |= ~np.isfinite(maps.sum(axis=(1, 2)))
+        maps[prepared.doubtful] = 0
+        return maps
+
+    def scores(self, maps: Array, weights: Array) -> Array:
+        """(masks, outputs, 2n) from weights that are (masks, features + 1, outputs)."""
+        shared = (maps @ weights).transpose(0, 2, 1)
+        flat = shared.reshape(-1, self.size) @ self.basis.T
+        return np.asarray(flat.reshape(*shared.shape[:2], -1))
+
+
+def has_no_holes(block: Block) -> bool:
+    if isinstance(block, Numbers):
+        return block.fill is not None or not block.cells.has_missing.any()
+    return not np.isnan(block.table).any()
+
+
+def classes_seen(codes: Array, classes: int, masks: Array) -> Array:
+    """(masks, classes): whether the mask trains on that class."""
+    from genbound._preparation.kernels import level_counts
+
+    return level_counts(codes.astype(np.int32), classes, np.ascontiguousarray(masks)) > 0

@@ -1,0 +1,107 @@
+"""Logistic regression with any number of classes, behind any known preparation."""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from genbound._checks import require
+from genbound._complexity.gap import trained_on
+from genbound._families.design import Design, classes_seen
+from genbound._families.outcomes import leaders, require_one_target
+from genbound._families.protocols import Batch, Batcher
+from genbound._families.structure import structure_of
+from genbound._preparation.prepared import Preparation
+from genbound._types import Array, Rows
+
+_CLOSE_CALL = 1e-7
+_ABSENT = -1e4  # the score of a class that a mask does not train on
+_BLOCK_CELLS = 2**15
+_BATCH_CELLS = 2**23
+
+
+class PreparedLogistic(Batcher):
+    name = "logistic regression"
+    takes_pipelines, checks = True, 2
+
+    def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
+        super().__init__(estimator, X, y, loss)
+        earlier, model = (structure := structure_of(estimator)).earlier, structure.last
+        is_l2 = getattr(model, "penalty", "l2") in ("l2", "deprecated") and not model.l1_ratio
+        finite = isinstance(model.C, Real) and 0 < float(model.C) < math.inf
+        require(is_l2 and finite, "its fast path needs an L2 penalty")
+        require(model.class_weight is None, "its fast path does not reproduce class_weight")
+        require(model.solver == "lbfgs", "its fast path follows the lbfgs solver")
+        classes = require_one_target(model, loss)
+        self._model, self._outputs = model, 1 if classes == 2 else classes
+        self._preparation = prepared = Preparation(earlier, X, exact=False)
+        require(prepared.dtype.kind != "f" or prepared.dtype.itemsize == 8, "it is in float32")
+        self._design = Design(prepared)
+        cells = 2 * self.n * classes + self._design.size * prepared.width
+        self.batch_size = int(np.clip(_BATCH_CELLS // cells, 1, min(128, 4 * prepared.batch_size)))
+
+    def fit(self, masks: Array) -> Batch:
+        from genbound._families.lbfgs import minimise
+
+        prepared, model, outputs = self._preparation.of(masks), self._model, self._outputs
+        maps = self._design.maps(prepared)
+        maps[:, -1, -1] = bool(model.fit_intercept)
+        seen = classes_seen(self.loss.codes, len(self.loss.classes), masks)
+        offsets = np.where(seen, 0, _ABSENT)[:, :outputs] * (outputs > 1)
+        objective = _Objective(self._design.basis, self.loss.codes, masks, maps, offsets, model.C)
+        size = maps.shape[2] * outputs
+        points, failed = minimise(
+            objective, len(masks), size, float(model.tol), int(model.max_iter)
+        )
+        # Two classes of many get another model, with a single score.
+        doubtful = prepared.doubtful | failed | (seen.sum(axis=1) < min(outputs, 3))
+        points[doubtful] = 0
+        scores = self._design.scores(maps, points.reshape(len(masks), -1, outputs))
+        if outputs == 1:
+            scores = np.concatenate([np.zeros(scores.shape), scores], axis=1)
+        else:
+            scores[~seen] = -np.inf
+        if self.loss.name != "zero_one":
+            chances = softmax(scores, axis=1).transpose(0, 2, 1)
+            return Batch(*self.loss.of_probabilities(chances), doubtful=doubtful)
+        winners, lead = leaders(scores)
+        return Batch(*self.loss.of_classes(winners), doubtful=doubtful | ~(lead > _CLOSE_CALL))
+
+
+class _Objective:
+    """The mean penalised loss and its gradient, for the masks that are still running."""
+
+    def __init__(
+        self, basis: Array, labels: Array, masks: Array, maps: Array, offsets: Array, C: float
+    ) -> None:
+        self._basis, self._labels, self._n = basis, labels, masks.shape[1]
+        self._lanes, self._maps, self._offsets = np.arange(len(masks)), maps, offsets
+        self._used, self._penalty = np.ascontiguousarray(trained_on(masks).T), 1 / float(C)
+
+    def __call__(self, points: Array, lanes: Array) -> tuple[Array, Array]:
+        from genbound._families.linear_kernels import cross_entropy
+
+        if len(lanes) < len(self._lanes):
+            kept, self._lanes = np.isin(self._lanes, lanes), lanes
+            self._maps, self._offsets = self._maps[kept], self._offsets[kept]
+            self._used = self._used.compress(kept, axis=1)
+        count, outputs = self._offsets.shape
+        weights = points.reshape(count, -1, outputs)
+        shared = self._maps @ weights
+        shared[:, -1] += self._offsets
+        shared = shared.transpose(1, 2, 0).reshape(-1, outputs * count)
+        losses, slopes = np.zeros(count), np.zeros(shared.shape)
+        size = max(_BLOCK_CELLS // (outputs * count), 128)
+        for start in range(0, 2 * self._n, size):
+            rows = slice(start, start + size)
+            scores = self._basis[rows] @ shared
+            by_class = scores.reshape(-1, outputs, count)
+            cross_entropy(by_class, self._labels[rows], self._used[rows], losses)
+            slopes += self._basis[rows].T @ scores
+        by_lane = np.ascontiguousarray(slopes.reshape(-1, outputs, count).transpose(2, 0, 1))
+        gradients = self._maps.transpose(0, 2, 1) @ by_lane
+        gradients[:, :-1] += self._penalty * weights[:, :-1]
+        losses += self._penalty / 2 * np.square(weights[:, :-1]).sum(axis=(1, 2))
+        return losses / self._n, gradients.reshape(count, -1) / self._n

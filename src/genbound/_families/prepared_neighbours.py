@@ -1,0 +1,117 @@
+"""k nearest neighbours behind any known preparation, which changes distances from mask to mask.
+
+Rows are sorted once, by a distance that bounds every mask's from below; see docs/proofs.md.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from genbound._checks import require
+from genbound._families.design import has_no_holes
+from genbound._families.neighbour_lists import nearest_rows
+from genbound._families.neighbour_ties import real_answers
+from genbound._families.neighbours import plain_k
+from genbound._families.outcomes import of_chances, of_numbers, require_one_target
+from genbound._families.protocols import Batch, Batcher
+from genbound._families.structure import structure_of
+from genbound._preparation.blocks import Levels, Numbers
+from genbound._preparation.prepared import Preparation, Prepared
+from genbound._types import Array, Rows
+
+_TIE = 1e-13  # of the squared norms, within which brute force may order distances either way
+_TIED_ROOM = 8
+_BATCH_CELLS = 2**21
+
+
+class PreparedNeighbours(Batcher):
+    name = "nearest neighbours"
+    takes_pipelines, checks = True, 2
+
+    def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
+        super().__init__(estimator, X, y, loss)
+        earlier, self._model = (structure := structure_of(estimator)).earlier, structure.last
+        self._k, self._slots = plain_k(self._model, self.n), require_one_target(self._model, loss)
+        self._preparation = prepared = Preparation(earlier, X)
+        require(all(map(has_no_holes, prepared.layout)), "some cells stay missing")
+        require(prepared.dtype.kind != "f" or prepared.dtype.itemsize == 8, "it is in float32")
+        # Masks that take every row of S₋ or of S₊ average to about what all masks do.
+        both = prepared.of(np.repeat([[False], [True]], self.n, axis=1))
+        self._units, self._fills, reference = [], [], [np.zeros((1, 2 * self.n))]
+        for block in both.blocks:
+            if isinstance(block, Numbers):
+                raw, slopes = block.cells.values, np.nan_to_num(block.slopes(2), nan=1, posinf=1)
+                self._units.append(unit := np.abs(slopes).min(axis=0))
+                fill = np.nanmedian(raw, axis=1) if block.fill is None else _raw_fill(block).mean(0)
+                self._fills.append(fill := np.nan_to_num(fill))
+                reference.append(np.nan_to_num(raw - fill[:, None]) * unit[:, None])
+            elif block.is_plain:
+                reference.append(block.levels == np.arange(block.table.shape[2])[:, None])
+        points = np.ascontiguousarray(np.vstack(reference[len(reference) > 1 :]).T, float)
+        width = 3 * self._k + 20 + int(6 * math.sqrt(self._k)) + 40 * (points.shape[1] > 10)
+        self._lists, squares = nearest_rows(points, np.arange(2 * self.n), width)
+        norms = np.einsum("ij,ij->i", points, points)[:, None]
+        self._floors = np.sqrt(np.maximum(squares - 1e-11 * (4 * norms + squares), 0))
+        cells = 2 * self.n * (self._slots + prepared.width // 8)
+        self.batch_size = int(np.clip(_BATCH_CELLS // cells, 1, prepared.batch_size))
+
+    def _distortion(self, prepared: Prepared, masks: Array) -> tuple[Array, Array]:
+        """Each mask's least stretch of the sorted distances, and how far its rows have drifted."""
+        from genbound._preparation.kernels import level_counts
+
+        stretch, squares = np.full(len(masks), np.inf), np.zeros((len(masks), 2 * self.n))
+        numbers = [block for block in prepared.blocks if isinstance(block, Numbers)]
+        for block, unit, fill in zip(numbers, self._units, self._fills, strict=True):
+            stretch = np.minimum(stretch, (np.abs(block.slopes(len(masks))) / unit).min(axis=1))
+            if block.fill is not None:
+                holed = block.cells.has_missing
+                shifts = ((_raw_fill(block) - fill) * unit)[:, holed]
+                squares += shifts**2 @ block.cells.missing[holed]
+        for levels in (b for b in prepared.blocks if isinstance(b, Levels) and b.is_plain):
+            stretch = np.minimum(stretch, 1)
+            is_unseen = level_counts(levels.levels, levels.table.shape[2], masks) == 0
+            if is_unseen.any():
+                squares += is_unseen.take(levels.levels, axis=1)
+        return np.where(np.isinf(stretch), 0, stretch * (1 - 1e-9)), np.sqrt(squares)
+
+    def fit(self, masks: Array) -> Batch:
+        from genbound._families.neighbour_kernels import nearest_under_mask, tally_votes
+
+        masks, n, k, loss = np.ascontiguousarray(masks), self.n, self._k, self.loss
+        prepared, sums = self._preparation.of(masks), np.zeros((len(masks), self._slots, 2 * n))
+        stretches, drifts = self._distortion(prepared, masks)
+        found = np.empty((2 * n, k + _TIED_ROOM), np.int32), np.empty(2 * n, np.int32)
+        is_number = loss.classes is None
+        slots = np.zeros(2 * n, np.intp) if is_number else loss.codes
+        amounts = np.ascontiguousarray(loss.targets[:, 0]) if is_number else np.ones(2 * n)
+        for place in np.flatnonzero(~prepared.doubtful).tolist():
+            used, out = np.concatenate([~masks[place], masks[place]]), sums[place]
+            features = np.ascontiguousarray(matrix := prepared.matrix(place))
+            drift = drifts[place] + drifts[place].max(where=used, initial=0)
+            slack = _TIE * np.einsum("ij,ij->i", features, features) + 1e-300
+            bounds = self._lists, self._floors, stretches[place], drift, slack
+            rows = np.arange(2 * n)
+            if nearest_under_mask(features, used, *bounds, *found, k, n // 4 + 2**20 // n):
+                rows = rows[tally_votes(*found, k, slots, amounts, loss.name == "zero_one", out)]
+                out /= k
+            if len(rows):
+                asked = (
+                    self._model,
+                    self._preparation.as_passed(matrix),
+                    amounts if is_number else slots,
+                )
+                method = "predict" if is_number else "predict_proba"
+                answers = real_answers(*asked, masks[place], rows, method)
+                out[:, rows] = 0
+                out[np.ix_(np.unique(slots[used]), rows)] = answers.T
+        if is_number:
+            return of_numbers(loss, sums[:, 0], prepared.doubtful)
+        return of_chances(loss, sums, prepared.doubtful)
+
+
+def _raw_fill(block: Numbers) -> Array:
+    """The raw values that missing cells stand for."""
+    assert block.fill is not None
+    origin = block.of(np.zeros((block.width, 1)))[..., 0]
+    return np.asarray((block.fill - origin) / block.slopes(len(block.fill)))

@@ -1,0 +1,104 @@
+"""Ridge regression and the ridge classifier, behind any known preparation."""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from genbound._checks import require
+from genbound._families.design import Design, classes_seen
+from genbound._families.linear import MOST_PRODUCTS, outer_products
+from genbound._families.outcomes import leaders, of_numbers, require_one_target
+from genbound._families.protocols import Batch, Batcher
+from genbound._families.structure import structure_of
+from genbound._preparation.prepared import Preparation
+from genbound._types import Array, Rows
+
+# A pivot this small beside the terms that were summed for it has lost too many digits.
+_LEAST_PIVOT = 1e-8
+_CLOSE_CALL = 1e-8
+_BATCH_CELLS = 2**22
+
+
+class PreparedRidge(Batcher):
+    name = "ridge regression"
+    takes_pipelines, checks = True, 2
+
+    def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
+        super().__init__(estimator, X, y, loss)
+        earlier, ridge = (structure := structure_of(estimator)).earlier, structure.last
+        is_number = isinstance(ridge.alpha, Real) and 0 < float(ridge.alpha) < math.inf
+        require(is_number, "alpha is not one positive number")
+        require(not ridge.positive, "its fast path does not reproduce positive=True")
+        require(getattr(ridge, "class_weight", None) is None, "its fast path lacks class_weight")
+        require(ridge.solver in ("auto", "cholesky", "svd"), "its solver is not exact")
+        require(loss.name not in ("log", "brier"), "it gives no probabilities")
+        classes = require_one_target(ridge, loss)
+        self._preparation = prepared = Preparation(earlier, X, exact=False)
+        require(not prepared.is_sparse, "on sparse rows its solver is not exact")
+        require(prepared.dtype.kind != "f" or prepared.dtype.itemsize == 8, "it is in float32")
+        self._design = design = Design(prepared)
+        self._alpha, self._intercept = float(ridge.alpha), bool(ridge.fit_intercept)
+        targets = loss.targets if classes == 1 else 2.0 * np.eye(classes)[loss.codes] - 1
+        self._shift = float(targets.mean()) if classes == 1 and self._intercept else 0.0
+        rows = np.c_[design.basis, targets[:, 1:] if classes == 2 else targets - self._shift]
+        self._width = width = rows.shape[1]
+        self._products = self._sparse = None
+        if np.count_nonzero(rows) > rows.size / 4:
+            require(self.n * width**2 <= MOST_PRODUCTS, "there are too many features")
+            minus, change = outer_products(rows[: self.n]), outer_products(rows[self.n :])
+            self._products = minus.sum(axis=1), np.subtract(change, minus, out=change)
+        else:
+            self._sparse = scipy.sparse.csr_array(rows)
+        cells = 2 * self.n * classes + 4 * max(width, prepared.width) ** 2
+        self.batch_size = int(np.clip(_BATCH_CELLS // cells, 1, prepared.batch_size))
+
+    def _grams(self, masks: Array) -> Array:
+        """Of the basis and the targets, on each mask's rows."""
+        from genbound._families.linear_kernels import sparse_grams
+
+        if self._products is not None:
+            packed = masks.astype(float) @ self._products[1].T + self._products[0]
+        else:
+            rows: Any = self._sparse
+            arrays = rows.indptr.astype(np.uint32), rows.indices.astype(np.uint32), rows.data
+            packed = sparse_grams(*arrays, self._width, np.ascontiguousarray(masks))
+        low, high = np.sort(np.indices((self._width, self._width)), axis=0)
+        return np.asarray(packed.take(high * (high + 1) // 2 + low, axis=1))
+
+    def fit(self, masks: Array) -> Batch:
+        prepared, size = self._preparation.of(masks), self._design.size
+        maps, grams = self._design.maps(prepared), self._grams(masks)
+        if self._intercept:  # it absorbs any shift, and centring spares the solver cancellation
+            maps[:, -1, :-1] -= (grams[:, size - 1, None, :size] @ maps)[:, 0, :-1] / self.n
+        else:
+            maps[:, -1, -1] = 0
+        mapped = maps.transpose(0, 2, 1) @ grams[:, :size]
+        normal, diagonal = mapped[:, :, :size] @ maps, np.arange(maps.shape[2])
+        normal[:, diagonal, diagonal] += self._alpha
+        normal[:, -1, -1] = self.n
+        lengths = np.linalg.norm(self._design.basis, axis=0)
+        weights, pivots = _solved(normal, mapped[:, :, size:])
+        is_sound = (pivots > _LEAST_PIVOT * (lengths @ np.abs(maps)) ** 2).all(axis=1)
+        doubtful = prepared.doubtful | ~is_sound
+        scores = self._design.scores(maps, np.where(is_sound[:, None, None], weights, 0))
+        if self.loss.classes is None:
+            scores += self._shift
+            return of_numbers(self.loss, scores[:, 0], doubtful)
+        if scores.shape[1] == 1:
+            winners, lead = (scores[:, 0] > 0).view(np.int8), np.abs(scores[:, 0]).min(axis=1)
+        else:
+            scores[~classes_seen(self.loss.codes, scores.shape[1], masks)] = -np.inf
+            winners, lead = leaders(scores)
+        return Batch(*self.loss.of_classes(winners), doubtful=doubtful | ~(lead > _CLOSE_CALL))
+
+
+def _solved(matrices: Array, right: Array) -> tuple[Array, Array]:
+    """The solutions, and Cholesky's pivots, which are 0 where it fails."""
+    try:
+        pivots = np.linalg.cholesky(matrices).diagonal(axis1=1, axis2=2) ** 2
+        return np.linalg.solve(matrices, right), pivots
+    except np.linalg.LinAlgError:
+        return right, np.zeros(matrices.shape[:2])

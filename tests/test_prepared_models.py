@@ -1,0 +1,72 @@
+"""Linear models and k-NN behind preparation, against real fits on awkward tables."""
+
+import numpy as np
+import pipelines
+import pytest
+from pipelines import pick
+from reference import plain_table
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import genbound as gb
+from genbound._families.prepared_logistic import PreparedLogistic
+from genbound._families.prepared_neighbours import PreparedNeighbours
+from genbound._families.prepared_ridge import PreparedRidge
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+OF_CLASSES, OF_NUMBERS = ("zero_one", "log", "brier"), ("squared", "absolute")
+
+
+def _linear(kind, key):
+    return lambda rng: kind(**{key: pick(rng, 0.1, 1, 5)}, fit_intercept=rng.random() < 0.8)
+
+
+CASES = {
+    "ridge": (PreparedRidge, _linear(Ridge, "alpha"), OF_NUMBERS),
+    "ridge for classes": (PreparedRidge, _linear(RidgeClassifier, "alpha"), ["zero_one"]),
+    "logistic": (PreparedLogistic, _linear(LogisticRegression, "C"), OF_CLASSES),
+    "k-NN": (PreparedNeighbours, lambda rng: KNeighborsClassifier(pick(rng, 1, 4, 5)), OF_CLASSES),
+    "k-NN for numbers": (PreparedNeighbours, lambda rng: KNeighborsRegressor(3), OF_NUMBERS),
+}
+
+
+def random_case(name, seed):
+    rng, (family, last, losses) = np.random.default_rng(seed), CASES[name]
+    X, y = pipelines.table(rng, pick(rng, 12, 60, 400), pick(rng, 2, 4) * (losses != OF_NUMBERS))
+    if family is PreparedNeighbours and rng.random() < 0.5:  # many equal distances
+        X["real"], X["holes"] = 1.0 * (X["real"] > X["real"].median()), X["holes"].round()
+    if family is PreparedLogistic:  # or the solver does not converge
+        X["real"] = (X["real"] - X["real"].mean()) / X["real"].std()
+    steps = pipelines.preparation(rng, sparse=family is not PreparedRidge)
+    return family, make_pipeline(*steps, last(rng)), X, y, pick(rng, *losses)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_random_pipelines_equal_real_fits(name):
+    compared = 0
+    for seed in range(16):
+        fast, real = pipelines.fast_and_real(*random_case(name, seed))
+        np.testing.assert_allclose(fast, real, rtol=1e-6, atol=1e-6, err_msg=str(seed))
+        compared += len(fast) > 0
+    assert compared > 12
+
+
+def test_neighbours_that_a_masks_scaling_brings_close_are_found():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(800, 3)), rng.integers(0, 2, 800)
+    X[0, 0], X[401, 1] = 1e4, 300  # a mask with such a row all but ignores that column
+    learner = make_pipeline(StandardScaler(), KNeighborsClassifier(3))
+    np.testing.assert_array_equal(
+        *pipelines.fast_and_real(PreparedNeighbours, learner, X, y, None, 8)
+    )
+
+
+@pytest.mark.parametrize("features", [3, 20])
+def test_tied_distances_keep_the_fast_path(features, monkeypatch):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(0, 2, (700, features)) / 3, rng.integers(0, 3, 700)
+    learner, masks = KNeighborsClassifier(3), rng.random((6, 350)) < 0.5
+    monkeypatch.setattr("genbound._retraining.fits.Problem.fit", None)
+    assert (gb.loss_table(learner, X, y, masks) == plain_table(learner, X, y, masks)).all()
