@@ -22,3 +22,8 @@ def distinct_rows(table: Array) -> tuple[Array, Array]:
     place = np.empty(len(rows), np.intp)
     place[order] = np.cumsum(is_new) - 1
     return order[is_new], place
+
+
+def as_bytes(masks: Array) -> Array:
+    """For compiled loops, which would branch on a Boolean, and mispredict every other one."""
+    return np.ascontiguousarray(masks).view(np.uint8)

@@ -8,6 +8,7 @@ import numba
 from numba.extending import intrinsic
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_LEAN = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def compiled(function: _Function, **options: Any) -> _Function:
@@ -23,9 +24,19 @@ def vectorised(function: _Function) -> _Function:
     return compiled(function, fastmath={"reassoc", "contract"})
 
 
-def lean(function: _Function) -> _Function:
+def unmanaged(function: _Function) -> _Function:
     """For one that makes no array. Counting references would cost it more than its own work."""
-    return compiled(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    return compiled(function, _nrt=False)
+
+
+def lean(function: _Function) -> _Function:
+    """An `unmanaged` one that Python never calls, which compiles sooner."""
+    return compiled(function, **_LEAN)
+
+
+def inlined(function: _Function) -> _Function:
+    """A `lean` one for a hot path, where passing its arrays would cost as much."""
+    return compiled(function, **_LEAN, forceinline=True)
 
 
 def _popcount(_context: Any, word: Any) -> Any:

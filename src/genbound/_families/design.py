@@ -1,6 +1,7 @@
 """Prepared features as a linear map of one fixed table, which linear models share among masks."""
 
 import numpy as np
+import scipy.sparse
 
 from genbound._checks import require
 from genbound._preparation.blocks import Block, Levels, Numbers
@@ -47,6 +48,7 @@ class Design:
             self.basis[:, start : start + len(own)] = own.T
             self._centres.append(centres)
         self.basis[:, -1] = 1
+        self.sparse = as_sparse(self.basis)
 
     def maps(self, prepared: Prepared) -> Array:
         """(masks, basis, features + 1). A feature that a mask lacks is 0."""
@@ -76,14 +78,15 @@ class Design:
         return np.asarray(flat.reshape(*shared.shape[:2], -1))
 
 
+def as_sparse(rows: Array) -> tuple[Array, Array, Array] | None:
+    """The arrays of the CSR form, if that is faster."""
+    if np.count_nonzero(rows) > rows.size / 4:
+        return None
+    table = scipy.sparse.csr_array(rows)
+    return table.indptr.astype(np.uint32), table.indices.astype(np.uint32), table.data
+
+
 def has_no_holes(block: Block) -> bool:
     if isinstance(block, Numbers):
         return block.fill is not None or not block.cells.has_missing.any()
     return not np.isnan(block.table).any()
-
-
-def classes_seen(codes: Array, classes: int, masks: Array) -> Array:
-    """(masks, classes): whether the mask trains on that class."""
-    from genbound._preparation.kernels import level_counts
-
-    return level_counts(codes.astype(np.int32), classes, np.ascontiguousarray(masks)) > 0

@@ -139,20 +139,25 @@ def descend_lanes(
 
 
 @compiled
-def first_highest(scores: Array) -> tuple[Array, Array]:
-    """For (masks, classes, rows): each row's class, and the least lead over the second by mask."""
+def first_highest(scores: Array, close: float) -> tuple[Array, Array]:
+    """For (masks, classes, rows): each row's class, and the masks with a close second."""
     count, classes, rows = scores.shape
-    winners, narrowest = np.zeros((count, rows), np.int32), np.empty(count)
+    winners, is_close = np.zeros((count, rows), np.int32), np.zeros(count, np.bool_)
+    best, second = np.empty(rows), np.empty(rows)
     for mask in range(count):
-        best, second, winner = scores[mask, 0].copy(), np.full(rows, -np.inf), winners[mask]
+        winner, calls = winners[mask], 0
+        for row in range(rows):
+            best[row], second[row] = scores[mask, 0, row], -np.inf
         for label in range(1, classes):
             own = scores[mask, label]
             for row in range(rows):
                 winner[row] = label if own[row] > best[row] else winner[row]
                 second[row] = max(second[row], min(own[row], best[row]))
                 best[row] = max(best[row], own[row])
-        narrowest[mask] = (best - second).min()
-    return winners, narrowest
+        for row in range(rows):
+            calls += not best[row] - second[row] > close
+        is_close[mask] = calls > 0
+    return winners, is_close
 
 
 @compiled
@@ -214,3 +219,20 @@ def cross_entropy(scores: Array, labels: Array, used: Array, losses: Array) -> N
             for lane in range(lanes):
                 losses[lane] += np.log(product[lane])
                 product[lane] = 1
+
+
+@vectorised
+def sparse_product(
+    starts: Array, columns: Array, values: Array, by_column: Array, by_row: Array, backward: bool
+) -> None:
+    """Add CSR rows times `by_column` to `by_row` or, backward, their transpose times `by_row`."""
+    lanes = by_row.shape[1]
+    for i in range(len(by_row)):
+        for place in range(starts[i], starts[i + 1]):
+            column, value = columns[place], values[place]
+            if backward:
+                for lane in range(lanes):
+                    by_column[column, lane] += value * by_row[i, lane]
+            else:
+                for lane in range(lanes):
+                    by_row[i, lane] += value * by_column[column, lane]

@@ -22,7 +22,7 @@ def nearest_rows(features: Array, rows: Array, width: int) -> tuple[Array, Array
     columns = np.c_[-2 * features, norms]
     for start in range(0, len(rows), _BLOCK_ROWS):
         block = slice(start, start + _BLOCK_ROWS)
-        asked = np.c_[features[rows[block]], np.ones(len(rows[block]))]
+        asked = np.pad(features[rows[block]], [(0, 0), (0, 1)], constant_values=1)
         if width > 256:
             lists[block] = np.argsort(table := asked @ columns.T, axis=1)[:, :width]
             values[block] = np.take_along_axis(table, lists[block], axis=1)

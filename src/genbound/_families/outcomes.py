@@ -35,8 +35,8 @@ def of_chances(loss: Any, chances: Array, doubtful: Array) -> Batch:
     return Batch(*loss.of_probabilities(chances.transpose(0, 2, 1)), doubtful=doubtful)
 
 
-def leaders(scores: Array) -> tuple[Array, Array]:
-    """The first class with the highest score, and each mask's narrowest lead."""
+def leaders(scores: Array, close: float = 0.0) -> tuple[Array, Array]:
+    """The first class with the highest score, and the masks in which some lead is `close`."""
     from genbound._families.linear_kernels import first_highest
 
-    return first_highest(np.ascontiguousarray(scores))
+    return first_highest(np.ascontiguousarray(scores), close)

@@ -9,17 +9,18 @@ from scipy.special import softmax
 
 from genbound._checks import require
 from genbound._complexity.gap import trained_on
-from genbound._families.design import Design, classes_seen
+from genbound._families.design import Design
 from genbound._families.outcomes import leaders, require_one_target
 from genbound._families.protocols import Batch, Batcher
 from genbound._families.structure import structure_of
+from genbound._preparation.blocks import counts_of
 from genbound._preparation.prepared import Preparation
 from genbound._types import Array, Rows
 
 _CLOSE_CALL = 1e-7
 _ABSENT = -1e4  # the score of a class that a mask does not train on
 _BLOCK_CELLS = 2**15
-_BATCH_CELLS = 2**23
+_BATCH_CELLS = 2**22
 
 
 class PreparedLogistic(Batcher):
@@ -39,8 +40,8 @@ class PreparedLogistic(Batcher):
         self._preparation = prepared = Preparation(earlier, X, exact=False)
         require(prepared.dtype.kind != "f" or prepared.dtype.itemsize == 8, "it is in float32")
         self._design = Design(prepared)
-        cells = 2 * self.n * classes + self._design.size * prepared.width
-        self.batch_size = int(np.clip(_BATCH_CELLS // cells, 1, min(128, 4 * prepared.batch_size)))
+        cells = self.n * classes + self._design.size * prepared.width
+        self.batch_size = int(np.clip(_BATCH_CELLS // cells, 1, min(128, 16 * prepared.batch_size)))
 
     def fit(self, masks: Array) -> Batch:
         from genbound._families.lbfgs import minimise
@@ -48,9 +49,9 @@ class PreparedLogistic(Batcher):
         prepared, model, outputs = self._preparation.of(masks), self._model, self._outputs
         maps = self._design.maps(prepared)
         maps[:, -1, -1] = bool(model.fit_intercept)
-        seen = classes_seen(self.loss.codes, len(self.loss.classes), masks)
+        seen = counts_of(self.loss.codes, len(self.loss.classes), masks) > 0
         offsets = np.where(seen, 0, _ABSENT)[:, :outputs] * (outputs > 1)
-        objective = _Objective(self._design.basis, self.loss.codes, masks, maps, offsets, model.C)
+        objective = _Objective(self._design, self.loss.codes, masks, maps, offsets, model.C)
         size = maps.shape[2] * outputs
         points, failed = minimise(
             objective, len(masks), size, float(model.tol), int(model.max_iter)
@@ -66,22 +67,22 @@ class PreparedLogistic(Batcher):
         if self.loss.name != "zero_one":
             chances = softmax(scores, axis=1).transpose(0, 2, 1)
             return Batch(*self.loss.of_probabilities(chances), doubtful=doubtful)
-        winners, lead = leaders(scores)
-        return Batch(*self.loss.of_classes(winners), doubtful=doubtful | ~(lead > _CLOSE_CALL))
+        winners, is_close = leaders(scores, _CLOSE_CALL)
+        return Batch(*self.loss.of_classes(winners), doubtful=doubtful | is_close)
 
 
 class _Objective:
     """The mean penalised loss and its gradient, for the masks that are still running."""
 
     def __init__(
-        self, basis: Array, labels: Array, masks: Array, maps: Array, offsets: Array, C: float
+        self, design: Design, labels: Array, masks: Array, maps: Array, offsets: Array, C: float
     ) -> None:
-        self._basis, self._labels, self._n = basis, labels, masks.shape[1]
+        self._design, self._labels, self._n = design, labels, masks.shape[1]
         self._lanes, self._maps, self._offsets = np.arange(len(masks)), maps, offsets
         self._used, self._penalty = np.ascontiguousarray(trained_on(masks).T), 1 / float(C)
 
     def __call__(self, points: Array, lanes: Array) -> tuple[Array, Array]:
-        from genbound._families.linear_kernels import cross_entropy
+        from genbound._families.linear_kernels import cross_entropy, sparse_product
 
         if len(lanes) < len(self._lanes):
             kept, self._lanes = np.isin(self._lanes, lanes), lanes
@@ -91,15 +92,24 @@ class _Objective:
         weights = points.reshape(count, -1, outputs)
         shared = self._maps @ weights
         shared[:, -1] += self._offsets
-        shared = shared.transpose(1, 2, 0).reshape(-1, outputs * count)
+        shared = np.ascontiguousarray(shared.transpose(1, 2, 0)).reshape(-1, outputs * count)
+        basis, sparse = self._design.basis, self._design.sparse
         losses, slopes = np.zeros(count), np.zeros(shared.shape)
         size = max(_BLOCK_CELLS // (outputs * count), 128)
         for start in range(0, 2 * self._n, size):
             rows = slice(start, start + size)
-            scores = self._basis[rows] @ shared
+            if sparse is None:
+                scores = basis[rows] @ shared
+            else:
+                own = sparse[0][start:], sparse[1], sparse[2]
+                scores = np.zeros((len(basis[rows]), outputs * count))
+                sparse_product(*own, shared, scores, False)
             by_class = scores.reshape(-1, outputs, count)
             cross_entropy(by_class, self._labels[rows], self._used[rows], losses)
-            slopes += self._basis[rows].T @ scores
+            if sparse is None:
+                slopes += basis[rows].T @ scores
+            else:
+                sparse_product(*own, slopes, scores, True)
         by_lane = np.ascontiguousarray(slopes.reshape(-1, outputs, count).transpose(2, 0, 1))
         gradients = self._maps.transpose(0, 2, 1) @ by_lane
         gradients[:, :-1] += self._penalty * weights[:, :-1]

@@ -16,7 +16,7 @@ from genbound._families.neighbours import plain_k
 from genbound._families.outcomes import of_chances, of_numbers, require_one_target
 from genbound._families.protocols import Batch, Batcher
 from genbound._families.structure import structure_of
-from genbound._preparation.blocks import Levels, Numbers
+from genbound._preparation.blocks import Levels, Numbers, counts_of
 from genbound._preparation.prepared import Preparation, Prepared
 from genbound._types import Array, Rows
 
@@ -48,18 +48,19 @@ class PreparedNeighbours(Batcher):
                 reference.append(np.nan_to_num(raw - fill[:, None]) * unit[:, None])
             elif block.is_plain:
                 reference.append(block.levels == np.arange(block.table.shape[2])[:, None])
-        points = np.ascontiguousarray(np.vstack(reference[len(reference) > 1 :]).T, float)
+        # Single precision is twice as fast, and the floors allow for its rounding.
+        points = np.ascontiguousarray(np.vstack(reference[len(reference) > 1 :]).T, np.float32)
+        norms = np.einsum("ij,ij->i", points, points, dtype=float)[:, None]
+        require(norms.max() < 1e36, "the features are too large")
         width = 3 * self._k + 20 + int(6 * math.sqrt(self._k)) + 40 * (points.shape[1] > 10)
         self._lists, squares = nearest_rows(points, np.arange(2 * self.n), width)
-        norms = np.einsum("ij,ij->i", points, points)[:, None]
-        self._floors = np.sqrt(np.maximum(squares - 1e-11 * (4 * norms + squares), 0))
+        error = (points.shape[1] + 4) * 2.0**-22 * (4 * norms + 2 * squares) + 1e-36
+        self._floors = np.sqrt(np.maximum(squares - error, 0))
         cells = 2 * self.n * (self._slots + prepared.width // 8)
         self.batch_size = int(np.clip(_BATCH_CELLS // cells, 1, prepared.batch_size))
 
     def _distortion(self, prepared: Prepared, masks: Array) -> tuple[Array, Array]:
         """Each mask's least stretch of the sorted distances, and how far its rows have drifted."""
-        from genbound._preparation.kernels import level_counts
-
         stretch, squares = np.full(len(masks), np.inf), np.zeros((len(masks), 2 * self.n))
         numbers = [block for block in prepared.blocks if isinstance(block, Numbers)]
         for block, unit, fill in zip(numbers, self._units, self._fills, strict=True):
@@ -70,7 +71,7 @@ class PreparedNeighbours(Batcher):
                 squares += shifts**2 @ block.cells.missing[holed]
         for levels in (b for b in prepared.blocks if isinstance(b, Levels) and b.is_plain):
             stretch = np.minimum(stretch, 1)
-            is_unseen = level_counts(levels.levels, levels.table.shape[2], masks) == 0
+            is_unseen = counts_of(levels.levels, levels.table.shape[2], masks) == 0
             if is_unseen.any():
                 squares += is_unseen.take(levels.levels, axis=1)
         return np.where(np.isinf(stretch), 0, stretch * (1 - 1e-9)), np.sqrt(squares)

@@ -5,14 +5,15 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
+from genbound._arrays import as_bytes
 from genbound._checks import require
-from genbound._families.design import Design, classes_seen
+from genbound._families.design import Design, as_sparse
 from genbound._families.linear import MOST_PRODUCTS, outer_products
 from genbound._families.outcomes import leaders, of_numbers, require_one_target
 from genbound._families.protocols import Batch, Batcher
 from genbound._families.structure import structure_of
+from genbound._preparation.blocks import counts_of
 from genbound._preparation.prepared import Preparation
 from genbound._types import Array, Rows
 
@@ -44,27 +45,24 @@ class PreparedRidge(Batcher):
         targets = loss.targets if classes == 1 else 2.0 * np.eye(classes)[loss.codes] - 1
         self._shift = float(targets.mean()) if classes == 1 and self._intercept else 0.0
         rows = np.c_[design.basis, targets[:, 1:] if classes == 2 else targets - self._shift]
+        self._lengths = np.linalg.norm(design.basis, axis=0)
         self._width = width = rows.shape[1]
-        self._products = self._sparse = None
-        if np.count_nonzero(rows) > rows.size / 4:
+        self._sparse = as_sparse(rows)
+        if self._sparse is None:
             require(self.n * width**2 <= MOST_PRODUCTS, "there are too many features")
             minus, change = outer_products(rows[: self.n]), outer_products(rows[self.n :])
             self._products = minus.sum(axis=1), np.subtract(change, minus, out=change)
-        else:
-            self._sparse = scipy.sparse.csr_array(rows)
         cells = 2 * self.n * classes + 4 * max(width, prepared.width) ** 2
-        self.batch_size = int(np.clip(_BATCH_CELLS // cells, 1, prepared.batch_size))
+        self.batch_size = int(np.clip(_BATCH_CELLS // cells, 1, 4 * prepared.batch_size))
 
     def _grams(self, masks: Array) -> Array:
         """Of the basis and the targets, on each mask's rows."""
         from genbound._families.linear_kernels import sparse_grams
 
-        if self._products is not None:
+        if self._sparse is None:
             packed = masks.astype(float) @ self._products[1].T + self._products[0]
         else:
-            rows: Any = self._sparse
-            arrays = rows.indptr.astype(np.uint32), rows.indices.astype(np.uint32), rows.data
-            packed = sparse_grams(*arrays, self._width, np.ascontiguousarray(masks))
+            packed = sparse_grams(*self._sparse, self._width, as_bytes(masks))
         low, high = np.sort(np.indices((self._width, self._width)), axis=0)
         return np.asarray(packed.take(high * (high + 1) // 2 + low, axis=1))
 
@@ -79,20 +77,20 @@ class PreparedRidge(Batcher):
         normal, diagonal = mapped[:, :, :size] @ maps, np.arange(maps.shape[2])
         normal[:, diagonal, diagonal] += self._alpha
         normal[:, -1, -1] = self.n
-        lengths = np.linalg.norm(self._design.basis, axis=0)
         weights, pivots = _solved(normal, mapped[:, :, size:])
-        is_sound = (pivots > _LEAST_PIVOT * (lengths @ np.abs(maps)) ** 2).all(axis=1)
+        is_sound = (pivots > _LEAST_PIVOT * (self._lengths @ np.abs(maps)) ** 2).all(axis=1)
         doubtful = prepared.doubtful | ~is_sound
         scores = self._design.scores(maps, np.where(is_sound[:, None, None], weights, 0))
         if self.loss.classes is None:
             scores += self._shift
             return of_numbers(self.loss, scores[:, 0], doubtful)
         if scores.shape[1] == 1:
-            winners, lead = (scores[:, 0] > 0).view(np.int8), np.abs(scores[:, 0]).min(axis=1)
+            winners = (scores[:, 0] > 0).view(np.int8)
+            is_close = np.abs(scores, out=scores).min(axis=(1, 2)) <= _CLOSE_CALL
         else:
-            scores[~classes_seen(self.loss.codes, scores.shape[1], masks)] = -np.inf
-            winners, lead = leaders(scores)
-        return Batch(*self.loss.of_classes(winners), doubtful=doubtful | ~(lead > _CLOSE_CALL))
+            scores[counts_of(self.loss.codes, scores.shape[1], masks) == 0] = -np.inf
+            winners, is_close = leaders(scores, _CLOSE_CALL)
+        return Batch(*self.loss.of_classes(winners), doubtful=doubtful | is_close)
 
 
 def _solved(matrices: Array, right: Array) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from genbound._arrays import as_bytes
 from genbound._types import Array
 
 
@@ -29,7 +30,7 @@ class Cells:
     def factors(self) -> list[tuple[Array, Array]]:
         """Each column's distinct values, sorted with NaN last, and each row's place among them."""
         found = (np.unique(column, return_inverse=True) for column in self.values)
-        return [(distinct, levels.astype(np.int32)) for distinct, levels in found]
+        return [(distinct, levels.astype(np.uint32)) for distinct, levels in found]
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,11 @@ class Draw:
     doubtful: Array
 
     def counts(self, levels: Array, size: int) -> Array:
-        from genbound._preparation.kernels import level_counts
+        return counts_of(levels, size, self.masks)
 
-        return level_counts(levels, size, self.masks)
+
+def counts_of(levels: Array, size: int, masks: Array) -> Array:
+    """(masks, levels): on how many rows of each level each mask trains."""
+    from genbound._preparation.kernels import level_counts
+
+    return level_counts(levels.astype(np.uint32, copy=False), size, as_bytes(masks))

@@ -27,5 +27,5 @@ def level_counts(levels: Array, size: int, masks: Array) -> Array:
     for m in range(len(masks)):
         mask, counts = masks[m], out[m]
         for i in range(n):
-            counts[levels[i + n * mask[i]]] += 1
+            counts[levels[np.uint64(i + n * mask[i])]] += 1
     return out

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp, xlogy
 
+from genbound._arrays import as_bytes
 from genbound._checks import require
 from genbound._families.outcomes import of_chances, of_numbers, require_one_target
 from genbound._families.protocols import Batch, Batcher, Bounder
@@ -51,6 +52,7 @@ class Trees(Batcher):
         self._limits = _limits(model, self.n, require_one_target(model, loss))
         require(self.n * getattr(model, "n_estimators", 1) <= _MOST_CELLS, "it has too many trees")
         self._weights, self._seeds = _draws(model, self.n)
+        require(self._weights[0].sum() <= records.COUNT, "there are too many rows")
         self._targets = np.ones(2 * self.n) if loss.classes is not None else loss.targets[:, 0]
         heaviest = float(np.abs(self._targets).max()) ** 2 * self._weights[0].sum()
         self._in_order = bool((self._targets % 1).any() or heaviest >= 2**53)
@@ -63,17 +65,13 @@ class Trees(Batcher):
         self.batch_size = int(np.clip(_BATCH_WORK // work, 1, prepared.batch_size))
 
     def fit(self, masks: Array) -> Batch:
-        from genbound._families.trees.growing import grow_forest
+        from genbound._families.trees.growing import grow_forests
 
-        prepared, limits = self._preparation.of(masks), self._limits
-        items, space = self._memory()
+        prepared, masks = self._preparation.of(masks), as_bytes(masks)
         spare = np.empty(self.n + 400, np.int64) if self._in_order else None
-        sums, draws = np.zeros((len(masks), limits.slots, 2 * self.n)), (self._weights, self._seeds)
-        features = self._ranking.of(prepared)
-        for mask, out, (data, lists) in zip(
-            np.ascontiguousarray(masks), sums, features, strict=True
-        ):
-            grow_forest(mask, *draws, limits, data, lists, items, space, spare, out)
+        sums = np.zeros((len(masks), self._limits.slots, 2 * self.n))
+        forest = self._weights, self._seeds, self._limits
+        grow_forests(masks, *forest, self._ranking.of(prepared), *self._memory(), spare, sums)
         if len(self._seeds) > 1:
             sums /= len(self._seeds)
         if self.loss.classes is None:
@@ -89,20 +87,23 @@ class Trees(Batcher):
         space = Space(
             rows=np.empty(n + 1, np.uint32),
             others=np.empty(2 * n + 1, np.uint32),
+            ranks=np.empty((2 * n, len(sizes)), np.uint16 if sizes.max() < 2**16 else np.uint32),
+            sorted_rows=np.empty((self._ranking.listed.sum(), 2 * n), np.int64),
+            picked=np.empty(2 * n, np.uint32),
+            picked_lists=np.empty((self._ranking.listed.sum(), n + 1), np.int64),
             lists=np.empty((self._ranking.listed.sum(), n + 1), np.int64),
             entries=np.empty(2 * n + 1, np.int64),
-            goes_left=np.empty(2 * n, np.uint8),
+            is_marked=np.zeros(2 * n, np.uint8),
             bins=np.zeros(sizes.max() * max(slots, 2), np.int64),
             occupied=np.zeros(sizes.max() // 64 + 1, np.int64),
-            total=np.empty(slots),
             left=np.empty(slots),
             x_log_x=xlogy(weights, weights)
             if self._limits.criterion == records.ENTROPY
             else np.zeros(0),
             order=np.empty(len(sizes), np.int64),
             constants=np.empty(len(sizes), np.int64),
-            nodes=np.empty((2 * n + 1, 7), np.int64),
-            facts=np.empty((2 * n + 1, 3)),
+            nodes=np.empty((2 * n + 1, records.TALLY + 1), np.int64),
+            facts=np.empty((2 * n + 1, records.SUMS + slots)),
             pending=np.empty(n + 2, np.int64),
             heap=np.empty(n + 2, np.int64),
         )
@@ -119,7 +120,9 @@ def _limits(model: Any, n: int, slots: int) -> Limits:
     features = {"sqrt": -1, "log2": -2, None: 1.0}.get(model.max_features, model.max_features)
     is_count = isinstance(features, Integral)
     return Limits(
-        criterion=_CRITERIA[model.criterion],
+        criterion=records.GINI_OF_TWO
+        if (model.criterion, slots) == ("gini", 2)
+        else _CRITERIA[model.criterion],
         slots=slots,
         features=int(features) if is_count else 0,
         share_of_features=0.0 if is_count else float(features),

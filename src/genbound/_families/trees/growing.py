@@ -1,76 +1,113 @@
 """Growing each mask's trees. Every row descends with the training rows, so no tree is kept."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from genbound._families.trees import records as at
-from genbound._families.trees.records import LOW, SHIFT, Items, Limits, Ranked, Space
+from genbound._families.trees.real_targets import divide_from_both_ends
+from genbound._families.trees.records import (
+    LOW,
+    SHIFT,
+    WEIGHT,
+    Items,
+    Limits,
+    Ranked,
+    Space,
+    Tables,
+)
 from genbound._families.trees.splitting import (
     EPSILON,
     add_up,
     choose,
     divide,
     divide_list,
-    impurity,
+    set_impurity,
 )
-from genbound._jit import compiled, lean
+from genbound._jit import inlined, lean, unmanaged
 from genbound._types import Array
 
+_ZERO: Any = np.int64(0)  # a literal 0 would make numba compile each callee twice
 
-@compiled
-def grow_forest(
-    mask: Array,
+
+@unmanaged
+def grow_forests(
+    masks: Array,
     weights: Array,
     seeds: Array,
     limits: Limits,
-    data: Ranked,
-    sorted_rows: Array,
+    tables: Tables,
     items: Items,
     space: Space,
     spare: Array | None,
     sums: Array,
 ) -> None:
-    """Add each tree's output on all 2n rows to `sums`. `weights` are by tree and pair."""
-    n, features = len(mask), len(data.ranks)
-    most = limits.features if limits.features > 0 else int(limits.share_of_features * features)
-    if limits.features < 0:
-        most = int(math.sqrt(features) if limits.features == -1 else math.log2(features))
-    for tree in range(len(seeds)):
-        count, others, whole = 0, n, 0
-        for pair in range(n):
-            row, other, weight = (
-                pair + n * mask[pair],
-                pair + n - n * mask[pair],
-                weights[tree, pair],
-            )
-            items.tally[row], items.tally[other] = weight << SHIFT | 1, 0
+    """Add each tree's output to `sums` (masks, slots, 2n). `weights` are by tree and pair."""
+    for place in range(len(masks)):
+        own = min(place, len(tables.values) - 1)
+        _rank_rows(tables, own, place == 0, space)
+        values, first_missing = tables.values[own], tables.first_missing[own]
+        data = Ranked(space.ranks, values, tables.starts, first_missing, tables.list_of)
+        _pick(masks[place], space)
+        for tree in range(len(seeds)):
+            _plant(weights[tree], limits.criterion, items, space)
+            features = _ZERO
+            for feature in range(len(space.order)):
+                space.order[features] = feature
+                features += tables.exists[place, feature]
+            _grow(seeds[tree], features, limits, data, items, space, spare, sums[place])
+
+
+@inlined
+def _pick(mask: Array, space: Space) -> None:
+    """What all of a mask's trees share: its rows, those left out, and its lists."""
+    n, is_picked = len(mask), space.is_marked
+    for pair in range(n):
+        space.picked[pair] = pair + n * mask[pair]
+        space.picked[n + pair] = pair + n - n * mask[pair]
+        is_picked[pair], is_picked[n + pair] = 1 - mask[pair], mask[pair]
+    for own in range(len(space.lists)):
+        place, kept = np.uint64(0), space.picked_lists[own]
+        for entry in space.sorted_rows[own]:
+            kept[place] = entry
+            place += is_picked[entry & LOW]
+    for row in range(2 * n):
+        is_picked[row] = 0
+
+
+@inlined
+def _plant(weights: Array, criterion: int, items: Items, space: Space) -> None:
+    """Give the root its rows, lists and sums."""
+    n, count = len(weights), np.uint64(0)
+    left_out, unused = space.picked[n:], space.others[n:]
+    for pair in range(n):
+        space.others[pair] = left_out[pair]
+    for pair in range(n):
+        row, weight = space.picked[pair], weights[pair]
+        space.rows[count] = unused[np.uint64(pair) - count] = row
+        count += np.uint64(weight > 0)
+        items.tally[row] = weight << WEIGHT | 1
+        if criterion == at.GINI_OF_TWO:
+            items.tally[row] |= weight * items.slot[row] << at.SECOND
+        else:
             items.amount[row] = weight * items.target[row]
-            space.rows[count], space.others[others], space.others[pair] = row, row, other
-            count, others, whole = count + (weight > 0), others + (weight == 0), whole + weight
-        for feature in range(features):
-            space.order[feature], place = feature, 0
-            own = data.list_of[feature]
-            if own >= 0:
-                for entry in sorted_rows[own]:
-                    space.lists[own, place] = entry
-                    place += items.tally[entry & LOW] > LOW
-        root = space.nodes[0]
-        root[at.START], root[at.END], root[at.FIRST_OTHER], root[at.LAST_OTHER] = (
-            0,
-            count,
-            0,
-            others,
-        )
-        root[at.DEPTH] = root[at.CONSTANTS] = 0
-        _grow(seeds[tree], max(most, 1), whole, limits, data, items, space, spare, sums)
+    for own in range(len(space.lists)):
+        place, kept = np.uint64(0), space.lists[own]
+        for entry in space.picked_lists[own, :n]:
+            kept[place] = entry
+            place += np.uint64(items.tally[entry & LOW] > 1)
+    root = space.nodes[0]
+    root[at.START] = root[at.FIRST_OTHER] = root[at.DEPTH] = root[at.CONSTANTS] = 0
+    root[at.END], root[at.LAST_OTHER] = count, 2 * n - np.int64(count)
+    root[at.TALLY] = add_up(space.rows[: root[at.END]], items, criterion, space.facts[0])
+    set_impurity(space.facts[0], root[at.TALLY], criterion)
 
 
-@lean
+@inlined
 def _grow(
     state: int,
-    most: int,
-    root_weight: int,
+    features: int,
     limits: Limits,
     data: Ranked,
     items: Items,
@@ -79,10 +116,17 @@ def _grow(
     sums: Array,
 ) -> None:
     """Depth first, the left child first; under a limit on leaves, the best gain first."""
-    nodes, facts, total, left = space.nodes, space.facts, space.total, space.left
-    criterion, leaf_weight = limits.criterion, limits.leaf_share * root_weight
-    of_numbers = criterion == at.SQUARES
-    made, waiting, heaped, splits_left = 1, 1, 0, limits.leaves - 1 if limits.leaves else LOW
+    nodes, facts = space.nodes, space.facts
+    most = limits.features if limits.features > 0 else int(limits.share_of_features * features)
+    if limits.features < 0:
+        most = int(math.sqrt(features) if limits.features == -1 else math.log2(features))
+    least_weight = limits.leaf_share * (nodes[0, at.TALLY] >> WEIGHT)
+    made, waiting, heaped, splits_left = (
+        _ZERO + 1,
+        1,
+        _ZERO,
+        limits.leaves - 1 if limits.leaves else LOW,
+    )
     space.pending[0] = 0
     while waiting or heaped:
         if waiting:
@@ -90,38 +134,26 @@ def _grow(
             number = space.pending[waiting]
             node, own = nodes[number], facts[number]
             rows = space.rows[node[at.START] : node[at.END]]
-            whole, squares = add_up(rows, items, total, of_numbers)
-            weight = float(whole >> SHIFT)
-            if number == 0:
-                own[at.IMPURITY] = impurity(total, total, 0.0, squares, weight, criterion)
-            own[at.GAIN], own[at.MEAN], node[at.CHILD], feature = 0, total[0] / weight, -1, -1
+            if spare is not None:  # its sums are taken afresh, in the order that the rows now have
+                add_up(rows, items, at.SQUARES, own)
+            own[at.GAIN], node[at.CHILD] = 0, -1
             node[at.CONSTANTS] *= not limits.leaves
-            if _may_split(node, own, limits) and weight >= 2 * leaf_weight:
+            if _may_split(node, own, limits) and node[at.TALLY] >> WEIGHT >= 2 * least_weight:
+                tried = features, max(most, 1), least_weight
                 feature, cut, missing_left, state = choose(
-                    node, whole, state, most, leaf_weight, limits, data, items, space, spare
+                    node, own[at.SUMS :], state, *tried, limits, data, items, space, spare
                 )
-            if feature >= 0:
-                rule = (
-                    data.ranks[feature],
-                    cut,
-                    data.first_missing[feature] if missing_left else LOW,
-                )
-                size = divide(rows, *rule, space, spare)
-                taken, squares_left = add_up(rows[:size], items, left, of_numbers)
-                if of_numbers and 2 * size > len(rows):  # rounded as from the nearer end
-                    left[0] = total[0]
-                    for place in range(len(rows) - 1, size - 1, -1):
-                        left[0] -= items.amount[rows[place]]
-                on_left, on_right = float(taken >> SHIFT), float((whole - taken) >> SHIFT)
-                first = impurity(left, left, 0.0, squares_left, on_left, criterion)
-                second = impurity(total, left, -1.0, squares - squares_left, on_right, criterion)
-                gain = own[at.IMPURITY] - on_right / weight * second - on_left / weight * first
-                gain *= weight / root_weight
-                if gain + EPSILON >= limits.least_gain:
-                    own[at.GAIN], node[at.CHILD] = gain, made
-                    facts[made, at.IMPURITY], facts[made + 1, at.IMPURITY] = first, second
-                    _hand_down(node, size, feature, rule, limits, data, space)
-                    made += 2
+                if feature >= 0:
+                    rule = (
+                        data.ranks[:, feature],
+                        cut,
+                        data.first_missing[feature] if missing_left else LOW,
+                    )
+                    gain = _try_split(number, made, rule, limits.criterion, items, space, spare)
+                    if gain + EPSILON >= limits.least_gain:
+                        own[at.GAIN], node[at.CHILD] = gain, made
+                        _hand_down(node, data.list_of[feature], rule, limits, space)
+                        made += 2
             if limits.leaves:
                 _rise(space.heap, heaped, number, facts)
                 heaped += 1
@@ -131,56 +163,90 @@ def _grow(
             number = _pop(space.heap, heaped, facts)
         child = nodes[number, at.CHILD]
         if child < 0 or not splits_left:
-            if limits.leaves:
-                rows = space.rows[nodes[number, at.START] : nodes[number, at.END]]
-                weight = float(add_up(rows, items, total, False)[0] >> SHIFT)
-            _predict(nodes[number], facts[number, at.MEAN], weight, space, sums)
+            _predict(nodes[number], facts[number], space, sums)
         else:
             space.pending[waiting], space.pending[waiting + 1] = child + 1, child
             waiting, splits_left = waiting + 2, splits_left - 1
 
 
-@lean
+@inlined
 def _may_split(node: Array, facts: Array, limits: Limits) -> bool:
     is_large = node[at.END] - node[at.START] >= limits.split_rows
     return bool(is_large and node[at.DEPTH] < limits.depth and facts[at.IMPURITY] > EPSILON)
 
 
-@lean
-def _hand_down(
-    node: Array,
-    size: int,
-    feature: int,
-    rule: tuple[Array, int, int],
-    limits: Limits,
-    data: Ranked,
+_Rule = tuple[
+    Array, int, int
+]  # the ranks, the last on the left, and the first of NaN if it goes left
+
+
+@inlined
+def _try_split(
+    number: int,
+    child: int,
+    rule: _Rule,
+    criterion: int,
+    items: Items,
     space: Space,
-) -> None:
-    """Give the two children their stretches of the lists and of the other rows."""
-    child, start, end = node[at.CHILD], node[at.START], node[at.END]
-    first, second = space.nodes[child], space.nodes[child + 1]
+    spare: Array | None,
+) -> float:
+    """Give the two children their rows and sums. It returns the fall in impurity."""
+    nodes, facts = space.nodes, space.facts
+    node, rows = nodes[number], space.rows[nodes[number, at.START] : nodes[number, at.END]]
+    size = divide(rows, *rule) if spare is None else divide_from_both_ends(rows, *rule)
     for field in range(at.CHILD):
-        first[field] = second[field] = node[field] + (field == at.DEPTH)
-    first[at.END] = second[at.START] = start + size
+        nodes[child, field] = nodes[child + 1, field] = node[field] + (field == at.DEPTH)
+    nodes[child, at.END] = nodes[child + 1, at.START] = node[at.START] + size
+    is_right_smaller = 2 * size > len(rows)
+    side = 1 if is_right_smaller and spare is None else 0
+    counted, rest = child + side, child + 1 - side
+    part = rows[size:] if side else rows[:size]
+    nodes[counted, at.TALLY] = add_up(part, items, criterion, facts[counted])
+    if spare is not None and is_right_smaller:  # rounded as from the nearer end
+        facts[child, at.SUMS] = facts[number, at.SUMS]
+        for place in range(len(rows) - 1, size - 1, -1):
+            facts[child, at.SUMS] -= items.amount[rows[place]]
+    nodes[rest, at.TALLY] = node[at.TALLY] - nodes[counted, at.TALLY]
+    for field in range(at.SQUARED, facts.shape[1]):
+        facts[rest, field] = facts[number, field] - facts[counted, field]
+    weight, gain = node[at.TALLY] >> WEIGHT, facts[number, at.IMPURITY]
+    for each in range(child + 1, child - 1, -1):
+        set_impurity(facts[each], nodes[each, at.TALLY], criterion)
+        gain -= (nodes[each, at.TALLY] >> WEIGHT) / weight * facts[each, at.IMPURITY]
+    return float(weight / (nodes[0, at.TALLY] >> WEIGHT) * gain)
+
+
+@inlined
+def _hand_down(node: Array, own_list: int, rule: _Rule, limits: Limits, space: Space) -> None:
+    """Give the two children their stretches of the other rows and of the lists."""
+    child, facts = node[at.CHILD], space.facts
+    first, second = space.nodes[child], space.nodes[child + 1]
     others = space.others[node[at.FIRST_OTHER] : node[at.LAST_OTHER]]
-    middle = node[at.FIRST_OTHER] + divide(others, *rule, space, None)
-    first[at.LAST_OTHER] = second[at.FIRST_OTHER] = middle
-    facts = space.facts
+    first[at.LAST_OTHER] = second[at.FIRST_OTHER] = node[at.FIRST_OTHER] + divide(others, *rule)
     if _may_split(first, facts[child], limits) or _may_split(second, facts[child + 1], limits):
-        for own in data.list_of[: len(data.list_of) if len(space.lists) else 0]:
-            if own >= 0 and (own != data.list_of[feature] or rule[2] < LOW):
-                divide_list(space.lists[own, start:end], space.goes_left, space.entries)
+        # Only the smaller side is marked.
+        is_left = first[at.END] - first[at.START] < second[at.END] - second[at.START]
+        smaller = first if is_left else second
+        marked = space.rows[smaller[at.START] : smaller[at.END] if len(space.lists) else 0]
+        for row in marked:
+            space.is_marked[row] = 1
+        for own in range(len(space.lists)):
+            if own != own_list or rule[2] < LOW:
+                entries = space.lists[own, node[at.START] : node[at.END]]
+                divide_list(entries, space.is_marked, is_left, space.entries)
+        for row in marked:
+            space.is_marked[row] = 0
 
 
-@lean
-def _predict(node: Array, mean: float, weight: float, space: Space, sums: Array) -> None:
+@inlined
+def _predict(node: Array, facts: Array, space: Space, sums: Array) -> None:
     for slot in range(len(sums)):
-        share, out = mean if len(sums) == 1 else space.total[slot] / weight, sums[slot]
-        if share:
-            for row in space.rows[node[at.START] : node[at.END]]:
-                out[row] += share
-            for row in space.others[node[at.FIRST_OTHER] : node[at.LAST_OTHER]]:
-                out[row] += share
+        if facts[at.SUMS + slot]:
+            share, out = facts[at.SUMS + slot] / (node[at.TALLY] >> WEIGHT), sums[slot]
+            for place in range(node[at.START], node[at.END]):
+                out[space.rows[place & LOW]] += share
+            for place in range(node[at.FIRST_OTHER], node[at.LAST_OTHER]):
+                out[space.others[place & LOW]] += share
 
 
 @lean
@@ -203,24 +269,28 @@ def _pop(heap: Array, size: int, facts: Array) -> int:
     return int(top)
 
 
-@compiled
-def rank_rows(
-    levels: Array, sources: Array, rank_of_level: Array, data: Ranked, lists: Array
-) -> None:
-    """Fill the ranks of the features with a source, and sort those with a list by counting."""
-    for feature in range(len(data.ranks)):
-        if sources[feature] < 0:
+@inlined
+def _rank_rows(tables: Tables, mask: int, is_first: bool, space: Space) -> None:
+    """Fill in the ranks that have changed, and sort the features with a list by counting."""
+    for feature in range(len(space.order)):
+        if not (is_first or tables.varies[feature]):
             continue
-        own = rank_of_level[data.starts[feature] : data.starts[feature + 1]]
-        ranks, source = data.ranks[feature], levels[sources[feature]]
+        own = tables.rank_of_level[mask, tables.starts[feature] : tables.starts[feature + 1]]
+        ranks, levels, places = (
+            space.ranks[:, feature],
+            tables.levels[tables.source[feature]],
+            space.bins,
+        )
         for row in range(len(ranks)):
-            ranks[row] = own[source[row]]
-        if data.list_of[feature] >= 0:
-            places, entries = np.zeros(len(own) + 1, np.int64), lists[data.list_of[feature]]
+            ranks[row] = own[levels[row]]
+        if tables.list_of[feature] >= 0:
+            entries, start = space.sorted_rows[tables.list_of[feature]], 0
             for rank in ranks:
-                places[rank + 1] += 1
+                places[rank] += 1
             for rank in range(len(own)):
-                places[rank + 1] += places[rank]
+                places[rank], start = start, start + places[rank]
             for row in range(len(ranks)):
                 entries[places[ranks[row]]] = ranks[row] << SHIFT | row
                 places[ranks[row]] += 1
+            for rank in range(len(own)):
+                places[rank] = 0

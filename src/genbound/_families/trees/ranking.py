@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from genbound._checks import require
-from genbound._families.trees.records import Ranked
+from genbound._families.trees.records import Tables
 from genbound._preparation.blocks import Block, Levels, Numbers
 from genbound._preparation.prepared import Prepared
 from genbound._types import Array
 
-_FEW_VALUES = 100  # counting beats a sorted list up to here
+_FEW_VALUES = 1000  # counting beats a sorted list up to here, if values repeat often
 _LISTS_PER_TRIED = 8  # a list must be divided at every node, even where it is not tried
 
 
@@ -25,47 +25,38 @@ class Ranking:
         self._varies = np.concatenate(list(map(_varies, layout)))
         tables = [table for block in layout for table in _tables(block, None)]
         require(not any(np.isinf(table).any() for table in tables), "a number is too large")
-        self._fixed = [_ranked(table[:1]) for table in tables]
-        listed = self.sizes > _FEW_VALUES
+        ranked = [_ranked(table[:1]) for table in tables]
+        self._fixed = [np.hstack(part) for part in zip(*ranked, strict=True)]
+        listed = self.sizes > min(_FEW_VALUES, self._levels.shape[1] // 12)
         if in_order:
-            distinct = np.array([len(np.unique(values)) for _, values in self._fixed])
-            has_missing = np.array([np.isnan(values[0, -1]) for _, values in self._fixed])
+            distinct = np.array([len(np.unique(values)) for _, values in ranked])
+            has_missing = np.array([np.isnan(values[0, -1]) for _, values in ranked])
             listed = (distinct == self._levels.shape[1]) & ~self._varies & ~has_missing
         self.listed = listed & (listed.sum() <= _LISTS_PER_TRIED * tried)
 
-    def of(self, prepared: Prepared) -> Iterator[tuple[Ranked, Array]]:
-        """Each mask's features, and the sorted entries of those with lists. Arrays are reused."""
-        from genbound._families.trees.growing import rank_rows
-
-        count, rows = len(prepared.doubtful), self._levels.shape[1]
-        starts = np.r_[0, self.sizes.cumsum()]
+    def of(self, prepared: Prepared) -> Tables:
+        count, starts = len(prepared.doubtful), np.r_[0, self.sizes.cumsum()]
         ranks, values = (
-            np.repeat(np.hstack(part), count if self._varies.any() else 1, axis=0)
-            for part in zip(*self._fixed, strict=True)
+            np.repeat(part, count if self._varies.any() else 1, axis=0) for part in self._fixed
         )
         tables = (table for block in prepared.blocks for table in _tables(block, _varies(block)))
         for feature, table in zip(np.flatnonzero(self._varies), tables, strict=True):
             span = slice(starts[feature], starts[feature + 1])
             ranks[:, span], values[:, span] = _ranked(table)
             prepared.doubtful[:] |= np.isinf(table).any(axis=1)
-        known = np.add.reduceat(~np.isnan(values), starts[:-1], axis=1, dtype=np.int64)
         exists = np.hstack([_exists(block, count) for block in prepared.blocks])
-        is_whole = np.asarray(exists.all(axis=1))
-        list_of = np.where(self.listed, self.listed.cumsum() - 1, -1)
-        by_row = np.empty((len(self.sizes), rows), np.uint32)
-        lists = np.empty((self.listed.sum(), rows), np.int64)
-        changing = np.where(self._varies, self._source, -1)
-        for mask in range(count):
-            own = min(mask, len(values) - 1)
-            data = Ranked(by_row, values[own], starts, known[own], list_of)
-            rank_rows(self._levels, changing if mask else self._source, ranks[own], data, lists)
-            yield (data if is_whole[mask] else _only(data, exists[mask])), lists
-
-
-def _only(data: Ranked, kept: Array) -> Ranked:
-    sizes = np.diff(data.starts)
-    values, starts = data.values[np.repeat(kept, sizes)], np.r_[0, sizes[kept].cumsum()]
-    return Ranked(data.ranks[kept], values, starts, data.first_missing[kept], data.list_of[kept])
+        prepared.doubtful[:] |= ~exists.any(axis=1)
+        return Tables(
+            rank_of_level=ranks,
+            values=values,
+            first_missing=np.add.reduceat(~np.isnan(values), starts[:-1], axis=1, dtype=np.int64),
+            exists=exists | prepared.doubtful[:, None],
+            levels=self._levels,
+            source=self._source,
+            varies=self._varies,
+            starts=starts,
+            list_of=np.where(self.listed, self.listed.cumsum() - 1, -1),
+        )
 
 
 def _sources(block: Block) -> list[tuple[Array, int, int]]:

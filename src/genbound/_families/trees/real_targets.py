@@ -7,7 +7,7 @@ three-way partition, which is not stable, and a partition from both ends.
 
 import math
 
-from genbound._families.trees.records import LOW, SHIFT, Items
+from genbound._families.trees.records import LOW, SHIFT, WEIGHT, Items
 from genbound._families.trees.scanning import SAME, Cut
 from genbound._jit import lean
 from genbound._types import Array
@@ -113,7 +113,7 @@ def best_cut_in_order(
                 for back in range(size - 1, place - 1, -1):
                     row = entries[back] & LOW
                     left, taken = left - items.amount[row], taken - items.tally[row]
-            done, on_left, on_right = place, taken >> SHIFT, (whole - taken) >> SHIFT
+            done, on_left, on_right = place, taken >> WEIGHT, (whole - taken) >> WEIGHT
             score = left * left / on_left + (total - left) * (total - left) / on_right
             if score > best and min(on_left, on_right) >= leaf_weight:
                 best, low, high = score, rank, -1 if place == known and not turn else following
@@ -122,10 +122,10 @@ def best_cut_in_order(
 
 
 @lean
-def partition_from_both_ends(rows: Array, goes_left: Array) -> int:
+def divide_from_both_ends(rows: Array, ranks: Array, cut: int, first_left: int) -> int:
     place, end = 0, len(rows)
     while place < end:
-        if goes_left[rows[place]]:
+        if not cut < ranks[rows[place]] < first_left:
             place += 1
         else:
             end -= 1

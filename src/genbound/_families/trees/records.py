@@ -1,19 +1,20 @@
 """What the compiled loops pass to each other.
 
 An *item* is a row, or all of a node's rows with one rank and class. An *entry* is an item's number
-with a rank above it, so that a sorted list of entries is a feature in order. A *tally* is a weight
-with a count of rows below it, so that one addition carries both.
+with a rank above it, so that a sorted list of entries is a feature in order. A *tally* packs a
+weight, the weight of the second of two classes, and a count of rows, so one addition carries all.
 """
 
 from typing import NamedTuple
 
 from genbound._types import Array
 
-GINI, ENTROPY, SQUARES = range(3)
+GINI, GINI_OF_TWO, ENTROPY, SQUARES = range(4)
 SHIFT, LOW = 32, 2**32 - 1
+WEIGHT, SECOND, COUNT = 42, 21, 2**21 - 1
 # The columns of `Space.nodes`, and of `Space.facts`.
-START, END, FIRST_OTHER, LAST_OTHER, DEPTH, CONSTANTS, CHILD = range(7)
-IMPURITY, GAIN, MEAN = range(3)
+START, END, FIRST_OTHER, LAST_OTHER, DEPTH, CONSTANTS, CHILD, TALLY = range(8)
+IMPURITY, GAIN, SQUARED, SUMS = range(4)  # the sums of all slots follow
 
 
 class Limits(NamedTuple):
@@ -32,11 +33,25 @@ class Limits(NamedTuple):
 class Ranked(NamedTuple):
     """One mask's features."""
 
-    ranks: Array  # (features, 2n)
+    ranks: Array  # (2n, features), so that the rows of a small node stay in the cache
     values: Array  # feature f has the float32 value values[starts[f] + rank], with NaN last
     starts: Array
     first_missing: Array  # each feature's least rank of NaN
     list_of: Array  # each feature's row in `Space.lists`, or −1 if its ranks are counted instead
+
+
+class Tables(NamedTuple):
+    """A batch's features. The first three have a row for each mask, or one for all."""
+
+    rank_of_level: Array
+    values: Array
+    first_missing: Array
+    exists: Array  # (masks, features)
+    levels: Array  # (raw columns, 2n)
+    source: Array  # each feature's raw column
+    varies: Array
+    starts: Array
+    list_of: Array
 
 
 class Items(NamedTuple):
@@ -51,12 +66,15 @@ class Space(NamedTuple):
 
     rows: Array
     others: Array  # the rows that the tree predicts without training on them
+    ranks: Array
+    picked: Array  # a mask's rows, and then those that it leaves out
+    sorted_rows: Array  # all 2n
+    picked_lists: Array
     lists: Array
     entries: Array
-    goes_left: Array
+    is_marked: Array
     bins: Array
     occupied: Array
-    total: Array
     left: Array
     x_log_x: Array
     order: Array  # of the features, as the seeded draws have left it

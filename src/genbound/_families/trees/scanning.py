@@ -8,66 +8,16 @@ import math
 
 import numpy as np
 
-from genbound._families.trees.records import ENTROPY, GINI, LOW, SHIFT, SQUARES, Items
-from genbound._jit import lean, popcount
+from genbound._families.trees import records as at
+from genbound._families.trees.records import COUNT, LOW, SECOND, SHIFT, WEIGHT, Items
+from genbound._jit import inlined, lean
 from genbound._types import Array
 
 SAME = np.float32(1e-7)  # values this close cannot be cut apart
 _LOG_2 = math.log(2)
+_BLOCK = 8
 # Its score, the ranks on its two sides (−1 if only NaN is on the right), and where NaN goes.
 Cut = tuple[float, int, int, bool]
-
-
-@lean
-def count_ranks(
-    rows: Array,
-    ranks: Array,
-    size: int,
-    slots: int,
-    items: Items,
-    bins: Array,
-    occupied: Array,
-    entries: Array,
-) -> int:
-    """Pool the rows by rank and slot into further items, and list those. Gives their number."""
-    slot, amount, tally = items.slot, items.amount, items.tally
-    is_dense = len(rows) > 2 * size
-    if slots == 1:
-        for row in rows:
-            at = np.uint64(2 * ranks[row])
-            bins[at] += tally[row]
-            bins[at + np.uint64(1)] += np.int64(amount[row])
-    else:
-        for row in rows:
-            bins[np.uint64(ranks[row] * slots + slot[row])] += tally[row]
-    if not is_dense and size <= 64:
-        seen = 0
-        for row in rows:
-            seen |= 1 << ranks[row]
-        occupied[0] = seen
-    elif not is_dense:
-        for row in rows:
-            occupied[ranks[row] >> 6] |= 1 << (ranks[row] & 63)
-    count, first, stride = 0, len(ranks), max(slots, 2)
-    for word in range((size + 63) // 64):
-        bits = -1 if is_dense else occupied[word]
-        occupied[word] = 0
-        while bits:
-            rank = 64 * word + popcount((bits & -bits) - 1)
-            bits &= bits - 1
-            if rank >= size:
-                break
-            for each in range(slots):
-                at, item = np.uint64(rank * stride + each), np.uint64(first + count)
-                found = bins[at]
-                slot[item], tally[item] = each, found
-                amount[item] = bins[2 * rank + 1] if slots == 1 else found >> SHIFT
-                entries[np.uint64(count)] = rank << SHIFT | np.int64(item)
-                count += found != 0
-                bins[at] = 0
-            if slots == 1:
-                bins[2 * rank + 1] = 0
-    return count
 
 
 @lean
@@ -81,7 +31,82 @@ def entropy(counts: Array, less: Array, sign: float, weight: float) -> float:
     return found
 
 
-@lean
+@inlined
+def _gini(squares_left: float, squares_right: float, on_left: float, on_right: float) -> float:
+    right = on_right * (1 - squares_right / (on_right * on_right))
+    return -right - on_left * (1 - squares_left / (on_left * on_left))
+
+
+@inlined
+def _is_allowed(taken: int, whole: int, leaf_rows: int, leaf_weight: float) -> bool:
+    if leaf_rows == 1 and not leaf_weight:
+        return True
+    has_rows = min(taken & COUNT, (whole - taken) & COUNT) >= leaf_rows
+    return has_rows and min(taken, whole - taken) >> WEIGHT >= leaf_weight
+
+
+@inlined
+def best_cut_of_two(
+    entries: Array,
+    known: int,
+    values: Array,
+    tally: Array,
+    whole: int,
+    leaf_rows: int,
+    leaf_weight: float,
+    best: float,
+) -> Cut:
+    """As `best_cut`, for two classes under Gini's impurity.
+
+    With s of the S in the second class and w of the weight W on the left, the score rises with
+    lead²/(w(W − w)), where lead = sW − Sw. A block of entries is skipped if no order of them helps.
+    """
+    weight, second, has_missing = whole >> WEIGHT, whole >> SECOND & COUNT, known < len(entries)
+    low, high, missing_left = -1, -1, False
+    offset = second * (weight - second) - 1e-11 * weight * weight
+    bar = best * weight / 2 + offset
+    for turn in range(1 + has_missing):
+        taken, place = 0, np.uint64(0)
+        for each in range(known, len(entries) if turn else known):
+            taken += tally[entries[each] & LOW]
+        end = np.uint64(known if has_missing and not turn else known - 1)
+        while place < end:
+            stop = min(place + np.uint64(_BLOCK), end)
+            if stop < end:
+                block = 0
+                for each in range(_BLOCK):
+                    block += tally[entries[place + np.uint64(each)] & LOW]
+                before, after = taken >> WEIGHT, (taken + block) >> WEIGHT
+                lead = (taken >> SECOND & COUNT) * weight - second * before
+                ones = block >> SECOND & COUNT
+                most = max(lead + ones * (weight - second), (after - before - ones) * second - lead)
+                if float(most) ** 2 < bar * min(
+                    before * (weight - before), after * (weight - after)
+                ):
+                    taken, place = taken + block, stop
+                    continue
+            while place < stop:
+                taken += tally[entries[place] & LOW]
+                place += np.uint64(1)
+                on_left, ones = taken >> WEIGHT, taken >> SECOND & COUNT
+                on_right, lead = weight - on_left, ones * weight - second * on_left
+                if float(lead) ** 2 < bar * (on_left * on_right):
+                    continue
+                rank, following = entries[place - np.uint64(1)] >> SHIFT, entries[place] >> SHIFT
+                is_tied = values[following & LOW] <= values[rank & LOW] + SAME
+                if is_tied or not _is_allowed(taken, whole, leaf_rows, leaf_weight):
+                    continue
+                others = second - ones
+                squares = ones**2 + (on_left - ones) ** 2, others**2 + (on_right - others) ** 2
+                score = _gini(float(squares[0]), float(squares[1]), float(on_left), float(on_right))
+                if score > best:
+                    best, low, high = score, rank, following if np.int64(place) < known else -1
+                    missing_left = turn == 1 if has_missing else 2 * (taken & COUNT) > whole & COUNT
+                    bar = best * weight / 2 + offset
+    return best, low, high, missing_left
+
+
+@inlined
 def best_cut(
     entries: Array,
     known: int,
@@ -90,24 +115,23 @@ def best_cut(
     total: Array,
     left: Array,
     x_log_x: Array,
-    whole: int,
     criterion: int,
+    whole: int,
     leaf_rows: int,
     leaf_weight: float,
     best: float,
 ) -> Cut:
     """The first cut with the highest score above `best`. Entries from `known` on are NaN."""
     slot, amount, tally = items.slot, items.amount, items.tally
-    weight, has_missing = float(whole >> SHIFT), known < len(entries)
+    weight, has_missing = float(whole >> WEIGHT), known < len(entries)
     low, high, missing_left = -1, -1, False
     for turn in range(1 + has_missing):
-        taken = 0
+        taken, squares_left, squares_right = 0, 0.0, 0.0
         for each in range(len(left)):
             left[each] = 0
-        for entry in entries[known : len(entries) if turn else known]:
-            left[slot[entry & LOW]] += amount[entry & LOW]
-            taken += tally[entry & LOW]
-        squares_left = squares_right = 0.0
+        for each in range(known, len(entries) if turn else known):
+            left[slot[entries[each] & LOW]] += amount[entries[each] & LOW]
+            taken += tally[entries[each] & LOW]
         for each in range(len(left)):
             squares_left += left[each] ** 2
             squares_right += (total[each] - left[each]) ** 2
@@ -118,16 +142,17 @@ def best_cut(
             before = left[own]
             left[own] = now = before + added
             taken += tally[item]
-            on_left = float(taken >> SHIFT)
+            on_left = float(taken >> WEIGHT)
             on_right = weight - on_left
-            if criterion == ENTROPY:
-                near = -x_log_x[int(on_left)] - x_log_x[int(on_right)]
+            if criterion == at.ENTROPY:
+                near = -x_log_x[int(on_left) & LOW] - x_log_x[int(on_right) & LOW]
                 for each in range(len(left)):
-                    near += x_log_x[int(left[each])] + x_log_x[int(total[each] - left[each])]
+                    near += x_log_x[int(left[each]) & LOW]
+                    near += x_log_x[int(total[each] - left[each]) & LOW]
                 if near < bar:
                     continue
             else:
-                if criterion == GINI:
+                if criterion == at.GINI:
                     squares_left += added * (before + now)
                     squares_right -= added * (2 * total[own] - before - now)
                 else:
@@ -135,29 +160,26 @@ def best_cut(
                 if squares_left * on_right + squares_right * on_left < bar * on_left * on_right:
                     continue
             rank, following = entries[place] >> SHIFT, entries[place + 1] >> SHIFT
-            count, rest = taken & LOW, (whole - taken) & LOW
-            if values[following] <= values[rank] + SAME:
+            is_tied = values[following & LOW] <= values[rank & LOW] + SAME
+            if is_tied or not _is_allowed(taken, whole, leaf_rows, leaf_weight):
                 continue
-            if min(count, rest) < leaf_rows or min(on_left, on_right) < leaf_weight:
-                continue
-            if criterion == SQUARES:
+            if criterion == at.SQUARES:
                 score = squares_left / on_left + squares_right / on_right
-            elif criterion == GINI:
-                score = -on_right * (1 - squares_right / (on_right * on_right))
-                score -= on_left * (1 - squares_left / (on_left * on_left))
+            elif criterion == at.GINI:
+                score = _gini(squares_left, squares_right, on_left, on_right)
             else:
                 score = -on_right * entropy(total, left, -1.0, on_right)
                 score -= on_left * entropy(left, left, 0.0, on_left)
             if score > best:
                 best, low, high = score, rank, following if place + 1 < known else -1
-                missing_left = turn == 1 if has_missing else count > rest
+                missing_left = turn == 1 if has_missing else 2 * (taken & COUNT) > whole & COUNT
                 bar = _bar(best, weight, criterion)
     return best, low, high, missing_left
 
 
-@lean
+@inlined
 def _bar(best: float, weight: float, criterion: int) -> float:
     """What the cheap form of a score must reach, with room for rounding."""
-    if criterion == SQUARES:
+    if criterion == at.SQUARES:
         return best * (1 - 1e-12)
-    return (best + weight if criterion == GINI else best * _LOG_2) - 1e-11 * weight
+    return (best + weight if criterion == at.GINI else best * _LOG_2) - 1e-11 * weight

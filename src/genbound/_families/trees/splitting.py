@@ -3,24 +3,22 @@
 import numpy as np
 
 from genbound._families.trees import records as at
-from genbound._families.trees.real_targets import (
-    best_cut_in_order,
-    partition_from_both_ends,
-    sort_rows,
-)
+from genbound._families.trees.pooling import pool
+from genbound._families.trees.real_targets import best_cut_in_order, sort_rows
 from genbound._families.trees.records import LOW, SHIFT, Items, Limits, Ranked, Space
-from genbound._families.trees.scanning import SAME, best_cut, count_ranks, entropy
-from genbound._jit import lean
+from genbound._families.trees.scanning import SAME, best_cut, best_cut_of_two, entropy
+from genbound._jit import inlined, lean
 from genbound._types import Array
 
 EPSILON = float(np.finfo(float).eps)
 
 
-@lean
+@inlined
 def choose(
     node: Array,
-    whole: int,
+    total: Array,
     state: int,
+    features: int,
     most: int,
     leaf_weight: float,
     limits: Limits,
@@ -36,7 +34,7 @@ def choose(
     """
     order, start, end = space.order, node[at.START], node[at.END]
     rows, inherited = space.rows[start:end], node[at.CONSTANTS]
-    untried, visited, drawn, found = len(data.ranks), 0, 0, 0
+    untried, visited, drawn, found = features, 0, 0, 0
     best, chosen, low, high, missing_left = -np.inf, -1, 0, 0, False
     while untried > inherited + found and (visited < most or visited <= found + drawn):
         visited += 1
@@ -51,15 +49,14 @@ def choose(
         place += found
         feature = order[place]
         values = data.values[data.starts[feature] : data.starts[feature + 1]]
-        ranks, first_missing = data.ranks[feature], data.first_missing[feature]
+        ranks, first_missing = data.ranks[:, feature], data.first_missing[feature]
         if data.list_of[feature] >= 0:
             entries = space.lists[data.list_of[feature], start:end]
         elif spare is not None:
             entries = space.entries[: end - start]
             sort_rows(rows, ranks, first_missing, entries, spare)
         else:
-            pools = items, space.bins, space.occupied, space.entries
-            entries = space.entries[: count_ranks(rows, ranks, len(values), limits.slots, *pools)]
+            entries = space.entries[: pool(rows, ranks, len(values), limits, items, space)]
         known = len(entries)
         while known and entries[known - 1] >> SHIFT >= first_missing:
             known -= 1
@@ -70,13 +67,14 @@ def choose(
         else:
             untried -= 1
             order[place], order[untried] = order[untried], feature
-            bounds = limits.leaf_rows, leaf_weight, best
-            if spare is None:
-                sums = space.total, space.left, space.x_log_x, whole, limits.criterion
-                cut = best_cut(entries, known, values, items, *sums, *bounds)
+            bounds = node[at.TALLY], limits.leaf_rows, leaf_weight, best
+            if spare is not None:
+                cut = best_cut_in_order(entries, known, values, items, total[0], *bounds, spare)
+            elif limits.criterion == at.GINI_OF_TWO:
+                cut = best_cut_of_two(entries, known, values, items.tally, *bounds)
             else:
-                total = space.total[0]
-                cut = best_cut_in_order(entries, known, values, items, total, whole, *bounds, spare)
+                sums = total, space.left, space.x_log_x, limits.criterion
+                cut = best_cut(entries, known, values, items, *sums, *bounds)
             if cut[0] > best:
                 chosen, (best, low, high, missing_left) = feature, cut
         if spare is not None:
@@ -98,61 +96,67 @@ def choose(
 
 
 @lean
-def divide(
-    rows: Array, ranks: Array, cut: int, first_left: int, space: Space, spare: Array | None
-) -> int:
+def divide(rows: Array, ranks: Array, cut: int, first_left: int) -> int:
     """Move the rows of the left child to the front. Ranks from `first_left` on go there too."""
-    goes_left, held = space.goes_left, space.entries
-    if spare is not None:
-        for row in rows:
-            goes_left[row] = (ranks[row] <= cut) | (ranks[row] >= first_left)
-        return partition_from_both_ends(rows, goes_left)
-    left = right = np.uint64(0)
-    for row in rows:
-        goes = np.uint64((ranks[row] <= cut) | (ranks[row] >= first_left))
-        rows[left], held[right], goes_left[row] = row, row, goes
-        left, right = left + goes, right + (goes ^ np.uint64(1))
-    for place in range(right):
-        rows[left + place] = held[place]
+    left, start, span = np.uint64(0), np.uint32(cut + 1), np.uint32(first_left - cut - 1)
+    for place in range(len(rows)):
+        row = rows[place]
+        rows[place] = rows[left]
+        rows[left] = row
+        left += np.uint64(np.uint32(ranks[row] - start) >= span)
     return int(np.int64(left))
 
 
 @lean
-def divide_list(entries: Array, goes_left: Array, held: Array) -> None:
-    """Each side stays sorted. It has no branch, since no processor could predict one."""
-    left = right = np.uint64(0)
-    for entry in entries:
-        goes = np.uint64(goes_left[entry & LOW])
-        entries[left] = held[right] = entry
-        left, right = left + goes, right + (goes ^ np.uint64(1))
-    for place in range(right):
-        entries[left + place] = held[place]
+def divide_list(entries: Array, is_marked: Array, marks_left: bool, held: Array) -> None:
+    """Each side stays sorted. It has no branch, since no processor could predict one.
+
+    The unmarked entries move in place, away from the end where the marked ones go.
+    """
+    size, moved = np.uint64(len(entries)), np.uint64(0)
+    if marks_left:
+        for place in range(size):
+            held[moved] = entry = entries[size - np.uint64(1) - place]
+            entries[size - np.uint64(1) - place + moved] = entry
+            moved += is_marked[entry & LOW]
+        for place in range(moved):
+            entries[place] = held[moved - np.uint64(1) - place]
+    else:
+        for place in range(size):
+            held[moved] = entries[place - moved] = entry = entries[place]
+            moved += is_marked[entry & LOW]
+        for place in range(moved):
+            entries[size - moved + place] = held[place]
 
 
-@lean
-def add_up(rows: Array, items: Items, sums: Array, of_numbers: bool) -> tuple[int, float]:
-    """Fill `sums` by slot. Gives the rows' tally and, for numbers, their sum of squares."""
-    for slot in range(len(sums)):
-        sums[slot] = 0
-    tally, squares = 0, 0.0
-    for row in rows:
-        sums[items.slot[row]] += items.amount[row]
-        tally += items.tally[row]
-        if of_numbers:
+@inlined
+def add_up(rows: Array, items: Items, criterion: int, facts: Array) -> int:
+    """Fill in the facts' sums, and give the rows' tally."""
+    tally, squares, sums = 0, 0.0, facts[at.SUMS :]
+    if criterion == at.GINI_OF_TWO:
+        for row in rows:
+            tally += items.tally[row]
+        sums[1] = tally >> at.SECOND & at.COUNT
+        sums[0] = (tally >> at.WEIGHT) - sums[1]
+    else:
+        for slot in range(len(sums)):
+            sums[slot] = 0
+        for row in rows:
+            sums[items.slot[row]] += items.amount[row]
+            tally += items.tally[row]
             squares += items.amount[row] * items.target[row]
-    return tally, squares
+    facts[at.SQUARED] = squares
+    return tally
 
 
-@lean
-def impurity(
-    sums: Array, less: Array, sign: float, squares: float, weight: float, criterion: int
-) -> float:
-    """Of `sums` + sign·`less`."""
+@inlined
+def set_impurity(facts: Array, tally: int, criterion: int) -> None:
+    sums, weight, squares = facts[at.SUMS :], float(tally >> at.WEIGHT), 0.0
     if criterion == at.SQUARES:
-        mean = (sums[0] + sign * less[0]) / weight
-        return float(squares / weight - mean * mean)
-    if criterion == at.ENTROPY:
-        return entropy(sums, less, sign, weight)
-    for slot in range(len(sums)):
-        squares += (sums[slot] + sign * less[slot]) ** 2
-    return 1 - squares / (weight * weight)
+        facts[at.IMPURITY] = facts[at.SQUARED] / weight - (sums[0] / weight) ** 2
+    elif criterion == at.ENTROPY:
+        facts[at.IMPURITY] = entropy(sums, sums, 0.0, weight)
+    else:
+        for slot in range(len(sums)):
+            squares += sums[slot] ** 2
+        facts[at.IMPURITY] = 1 - squares / (weight * weight)

@@ -1,0 +1,54 @@
+"""A feature with few values needs no sorted list: a node's rows are counted by rank instead."""
+
+import numpy as np
+
+from genbound._families.trees import records as at
+from genbound._families.trees.records import SHIFT, WEIGHT, Items, Limits, Space
+from genbound._jit import inlined, popcount
+from genbound._types import Array
+
+
+@inlined
+def pool(rows: Array, ranks: Array, size: int, limits: Limits, items: Items, space: Space) -> int:
+    """Pool the rows by rank and slot into further items, and list those. Gives their number."""
+    slot, amount, tally = items.slot, items.amount, items.tally
+    bins, occupied, of_numbers = space.bins, space.occupied, limits.criterion == at.SQUARES
+    slots = 1 if limits.criterion == at.GINI_OF_TWO else limits.slots  # a tally has both classes
+    is_dense, is_marked = len(rows) > 2 * size, False
+    if of_numbers:
+        for row in rows:
+            bins[ranks[row]] += tally[row]
+            bins[np.uint64(size + ranks[row])] += np.int64(amount[row])
+    elif slots > 1:
+        for row in rows:
+            bins[np.uint64(ranks[row] * slots + slot[row])] += tally[row]
+    elif is_dense or size > 64:
+        for row in rows:
+            bins[ranks[row]] += tally[row]
+    else:
+        seen = 0
+        for row in rows:
+            rank = ranks[row]
+            bins[rank] += tally[row]
+            seen |= 1 << int(np.int64(rank & 63))
+        occupied[0], is_marked = seen, True
+    if not (is_dense or is_marked):
+        for row in rows:
+            occupied[np.uint64(ranks[row] >> 6)] |= 1 << np.int64(ranks[row] & 63)
+    count, first = np.uint64(0), np.uint64(len(ranks))
+    for word in range((size + 63) >> 6):
+        bits = occupied[word] if not is_dense else -1 if size >> 6 > word else (1 << size % 64) - 1
+        occupied[word] = 0
+        while bits:
+            rank = 64 * word + popcount((bits & -bits) - 1)
+            bits &= bits - 1
+            for each in range(slots):
+                own, item = np.uint64(rank * slots + each), first + count
+                tally[item] = found = bins[own]
+                bins[own], space.entries[count] = 0, rank << SHIFT | np.int64(item)
+                count += np.uint64(found != 0)
+                if of_numbers:
+                    amount[item], bins[size + rank] = bins[size + rank], 0
+                elif slots > 1:
+                    slot[item], amount[item] = each, found >> WEIGHT
+    return int(np.int64(count))
