@@ -1,5 +1,7 @@
 """The fast paths: speed against a plain loop, growth with n, and the width of their brackets."""
 
+import os
+
 import harness
 import numpy as np
 from harness import peak_gigabytes, report, timed
@@ -51,6 +53,21 @@ def speed(_):
     )
 
 
+def default_threads(_):
+    """On Gaussian features, and with the baseline free to use every core."""
+    for name, target in [("1-NN", 254), ("ridge", 35)]:
+        learner, _, loss, _ = LEARNERS[name]
+        for seed in range(3):
+            rng = np.random.default_rng(seed)
+            X, masks = rng.normal(size=(2000, 30)), rng.random((MASKS, 1000)) < 0.5
+            y = X[:, 0] + rng.normal(size=2000)
+            y = y if name == "ridge" else (y > 0).astype(int)
+            with threadpool_limits(os.cpu_count()):
+                theirs = 5 * timed(plain_table, learner, X, y, masks[: MASKS // 5], loss)[0]
+                ours = timed(gb.loss_table, learner, X, y, masks, repeats=5)[0]
+            report(f"{name} ({theirs:.1f} s against {ours:.3f} s)", theirs / ours, at_least=target)
+
+
 def growth(_):
     for name in LEARNERS:
         memory, seconds = peak_gigabytes(_fast, name, 10_000, 2)
@@ -95,4 +112,4 @@ def linear(_):
 
 
 if __name__ == "__main__":
-    harness.run(speed, growth, neighbours, linear)
+    harness.run(speed, default_threads, growth, neighbours, linear)

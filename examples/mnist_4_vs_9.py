@@ -27,6 +27,13 @@ def network():
     return nn.Sequential(*layers, nn.Flatten(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 2))
 
 
+def fours_and_nines(file):
+    table = pd.read_csv(file).to_numpy()
+    table = table[np.isin(table[:, -1], [4, 9])]
+    images = ((table[:, :-1] / 255 - 0.1307) / 0.3081).astype(np.float32).reshape(-1, 1, 28, 28)
+    return images, (table[:, -1] == 9).astype(int)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file")
@@ -36,13 +43,9 @@ def main():
     parser.add_argument("--store", help="a folder, to go on after an interruption")
     arguments = parser.parse_args()
 
-    table = pd.read_csv(arguments.file).to_numpy()
-    table = table[np.isin(table[:, -1], [4, 9])]
-    images = ((table[:, :-1] / 255 - 0.1307) / 0.3081).astype(np.float32).reshape(-1, 1, 28, 28)
     result = gb.study(
         TorchLearner(network, epochs=200, batch_size=128, device=arguments.device),
-        images,
-        (table[:, -1] == 9).astype(int),
+        *fours_and_nines(arguments.file),
         sizes=arguments.sizes,
         repeats=arguments.repeats,
         max_fits=FITS,

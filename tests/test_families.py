@@ -12,8 +12,10 @@ from pipelines import family_of
 from reference import all_masks, brute_rademacher, cancer, diabetes, plain_table, squared
 from scenarios import Threshold, largest_negative
 from sklearn.base import clone
+from sklearn.decomposition import PCA
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -187,15 +189,21 @@ class MyRidge(Ridge):
         (LogisticRegression(), {}, "logistic regression", None),
         (gb.ProjectedSGDClassifier(), {}, "projected SGD", None),
         (gb.ProjectedSGDRegressor(), {}, "projected SGD", None),
-        (make_pipeline(StandardScaler(), RidgeClassifier()), {}, "halfspaces", None),
+        (
+            make_pipeline(StandardScaler(), RidgeClassifier()),
+            {},
+            "ridge regression and halfspaces",
+            None,
+        ),
         (DecisionTreeClassifier(max_depth=1), {"vc_dimension": 6}, "declared VC class", None),
         (Ridge(), {"fast": False}, "black box", "turned off"),
         (MyRidge(), {}, "black box", "subclass"),
         (Ridge(positive=True), {}, "black box", "positive=True"),
         (KNeighborsClassifier(weights="distance"), {}, "black box", "uniform weights"),
-        (make_pipeline(StandardScaler(), KNeighborsClassifier()), {}, "black box", "steps before"),
+        (make_pipeline(StandardScaler(), KNeighborsClassifier()), {}, "nearest neighbours", None),
+        (make_pipeline(PCA(2), KNeighborsClassifier()), {}, "black box", "steps before"),
         (LogisticRegression(max_iter=2), {}, "black box", "disagree"),
-        (DecisionTreeClassifier(), {}, "black box", "no family"),
+        (GaussianNB(), {}, "black box", "no family"),
     ],
 )
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

@@ -23,7 +23,7 @@ from genbound._retraining.identity import identity
 from genbound._workflows.problems import describe_data
 
 X, Y = cancer(30)
-RUN = {"learner": DecisionTreeClassifier(), "X": X, "y": Y, "max_fits": 120}
+RUN = {"learner": DecisionTreeClassifier(splitter="random"), "X": X, "y": Y, "max_fits": 120}
 CHECKS = 2  # masks that a run of this size trains a second time
 
 
@@ -174,7 +174,8 @@ def test_a_store_of_format_1_opens_whole(tmp_path, trainings):
 
 def test_the_command_takes_a_store(command, tmp_path, trainings):
     results = [
-        command.json("measure", "--max-fits", 10, "--store", tmp_path / "run") for _ in range(2)
+        command.json("measure", "--max-fits", 10, "--black-box", "--store", tmp_path / "run")
+        for _ in range(2)
     ]
     assert (results[0], len(trainings)) == (results[1], 10 + 2 * CHECKS)
 

@@ -53,8 +53,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             command, parsed, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
             command(*parsed.args, **parsed.kwargs)
             sys.stdout.flush()
-    except KeyboardInterrupt:
-        _fail("Interrupted.", 130)
+    except KeyboardInterrupt as stop:
+        _fail("\n".join(["Interrupted.", *getattr(stop, "__notes__", [])]), 130)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)

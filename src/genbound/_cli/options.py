@@ -96,6 +96,38 @@ class Model:
     loss: Literal["zero_one", "log", "brier", "squared", "absolute"] | None = None
 
 
+@Parameter(name="*", group="Retraining")
+@dataclass(frozen=True, kw_only=True)
+class Work:
+    """
+    Parameters
+    ----------
+    max_fits
+        The most trainings for each measurement. Without it and the sizes, both are chosen from the
+        table's shape and the learner, so that the command ends soon; otherwise 2000.
+    delta
+        The chance that an interval misses.
+    seed
+        One seed gives one result.
+    n_jobs
+        Workers; by default every core for a large job. The result does not depend on it.
+    store
+        A folder that takes each fit as it ends. The same command then resumes a broken run.
+    scheduler
+        The address of a Dask scheduler whose workers do the training.
+    black_box
+        Use no fast path.
+    """
+
+    max_fits: WholeOrNone = None
+    delta: float = 0.05
+    seed: Whole = 0
+    n_jobs: WholeOrNone = None
+    store: Path | None = None
+    scheduler: str | None = None
+    black_box: Annotated[bool, Parameter(show_default=False)] = False
+
+
 @Parameter(name="*", group="What to guarantee")
 @dataclass(frozen=True, kw_only=True)
 class Promise:

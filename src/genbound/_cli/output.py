@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rich.console import Console
-from rich.progress import MofNCompleteColumn
+from rich.progress import BarColumn, MofNCompleteColumn, TimeRemainingColumn
 from rich.progress import Progress as Bar
 
 from genbound._cli.options import Output
@@ -39,7 +39,7 @@ def show(result: Any, output: Output) -> None:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
-    columns = (*Bar.get_default_columns(), MofNCompleteColumn())
+    columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left"
     bar = Bar(*columns, console=Console(stderr=True), redirect_stdout=False)
     task = bar.add_task(label, total=None)
 

@@ -85,7 +85,10 @@ class Neighbours(Batcher, Bounder):
             rows = np.flatnonzero(doubtful[:, lane])
             asked = self.X, self._labels, masks[lane], rows
             predictions[rows, lane] = real_answers(self.estimator, *asked, "predict")
-        return Batch(*self.loss.of_classes(predictions.T))
+        # Compared before they are turned, while both arrays run the same way.
+        return Batch(
+            (predictions != self._labels[:, None].astype(np.int8)).T.view(np.uint8), predictions.T
+        )
 
     def _vote(
         self, lists: Array, groups: Array, lengths: Array, used: Array
@@ -102,7 +105,7 @@ class Neighbours(Batcher, Bounder):
             return np.where(out < 0, -1, sums) if summed else out
 
         labels = self._labels[lists]
-        mixed = ((np.diff(groups, axis=1) == 0) & (np.diff(labels, axis=1) != 0)).any(axis=1)
+        mixed = ((groups[:, 1:] == groups[:, :-1]) & (labels[:, 1:] != labels[:, :-1])).any(axis=1)
         doubtful = np.zeros((len(lists), lanes), bool)
         if not mixed.any():
             return run(lists, lengths), doubtful

@@ -44,6 +44,7 @@ class Retrainer:
         self.n_fits = 0
         self.n_one_class = 0
         self.is_repeatable = True  # until some mask gives two different fits
+        self.finished: list[tuple[Array, Fits]] = []  # the batches of the latest run, as they end
         self._trainer = trainer
         self._planned = planned
         self._n_jobs = n_jobs
@@ -59,13 +60,16 @@ class Retrainer:
     def run(self, masks: Array, *, keep_parameters: bool = False) -> Fits:
         tasks = self._tasks(masks, keep_parameters)
         done = self._stored(tasks)
+        self.finished = [(task.masks, fits) for task, fits in done.items()]
         for fits in done.values():
             self._count(fits)
         for task, fits in self._execute([task for task in tasks if task not in done]):
             done[task] = fits
+            self.finished.append((task.masks, fits))
             if self._store:
                 self._store.save(fits, *task.key)
             self._count(fits)
+        self.finished = []
         return concatenate([done[task] for task in tasks])
 
     def check_repeatable(self, masks: Array, fits: Fits) -> None:

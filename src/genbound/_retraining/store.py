@@ -6,7 +6,7 @@ import json
 import os
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
@@ -125,3 +125,11 @@ def _check_same_run(
                 "original call, or choose a new folder."
             )
     return stored
+
+
+def stored_n(path: str | os.PathLike[str]) -> int | None:
+    """The n of the run in this folder, if it has any fit to go on from."""
+    with suppress(OSError, ValueError, KeyError, TypeError):  # opening it says what is wrong
+        if any(Path(path).glob("*.npz")):
+            return int(json.loads((Path(path) / _MANIFEST).read_bytes())["run"]["n"])
+    return None

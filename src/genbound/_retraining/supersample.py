@@ -53,7 +53,7 @@ def check_masks(masks: object) -> Array:
             f"masks must have one row per training set and one column per pair, not shape "
             f"{table.shape}."
         )
-    if not ((table == 0) | (table == 1)).all():
+    if table.dtype != bool and not ((table == 0) | (table == 1)).all():
         raise ValueError(
             "masks must be boolean: True picks the row of S₊. For signs, pass masks > 0."
         )

@@ -2,15 +2,19 @@
 
 import dataclasses
 import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
+from genbound._complexity.gap import train_and_test_loss
 from genbound._complexity.search import search, sign_pairs
-from genbound._complexity.signs import pair_means, sampling_margin
+from genbound._complexity.signs import pair_means, sampling_margin, standard_error
 from genbound._complexity.witnesses import Witnesses
 from genbound._families.protocols import Bounder
+from genbound._phrases import counted, describe
 from genbound._random import coin_flips, stream
-from genbound._results.interval import Interval
+from genbound._results.interval import Interval, unproven
 from genbound._retraining.execution import Retrainer
 from genbound._retraining.fits import Fits, Problem
 from genbound._retraining.supersample import check_masks
@@ -30,13 +34,17 @@ def sample_and_search(
         witnesses, uppers = _guided_search(retrainer, bounder, budget, seed)
     budget = retrainer.n_fits if witnesses else budget - budget % (2 * sign_pairs(budget))
     masks = coin_flips(stream(seed, "masks"), max_fits - budget, n)
-    fits = retrainer.run(masks, keep_parameters=problem.parameters is not None)
-    if witnesses:
-        witnesses.offer(masks, fits.losses[:, n:])
-    else:
-        witnesses = Witnesses(n, sign_pairs(budget), stream(seed, "signs"))
-        rng = stream(seed, "search")
-        search(witnesses, masks, fits.losses, lambda new: retrainer.run(new).losses, budget, rng)
+    with _gap_if_interrupted(lambda: retrainer.finished):
+        fits = retrainer.run(masks, keep_parameters=problem.parameters is not None)
+    with _gap_if_interrupted(lambda: [(masks, fits)]):
+        if witnesses:
+            witnesses.offer(masks, fits.losses[:, n:])
+        else:
+            witnesses = Witnesses(n, sign_pairs(budget), stream(seed, "signs"))
+            rng = stream(seed, "search")
+            search(
+                witnesses, masks, fits.losses, lambda new: retrainer.run(new).losses, budget, rng
+            )
     widths = None if width is None else np.full(n, width)
     if bounder is None:
         return masks, fits, witnesses.lower_bound(widths, delta, seed), False
@@ -61,6 +69,21 @@ def sample_and_search(
         plain = witnesses.lower_bound(widths, delta / 2, seed)
         return masks, fits, dataclasses.replace(plain, delta=plain.delta * 2), True
     return masks, fits, _with_upper(arc, min(upper, arc.upper), width, delta, bounder.name), False
+
+
+@contextmanager
+def _gap_if_interrupted(batches: Callable[[], list[tuple[Array, Fits]]]) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt as stop:
+        if means := [train_and_test_loss(fits.losses, masks) for masks, fits in batches()]:
+            train, test = np.hstack(means)
+            gap = unproven((test - train).mean(), "", standard_error(test - train))
+            stop.add_note(
+                f"From {counted(len(test), 'uniformly drawn mask')} so far, the gap is "
+                f"{describe(gap)}."
+            )
+        raise
 
 
 def _exceeds(found: Array | float, upper: Array | float) -> bool:
