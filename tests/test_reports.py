@@ -1,6 +1,7 @@
 import csv
 import os
 import re
+import shlex
 import shutil
 
 import matplotlib.pyplot as plt
@@ -30,6 +31,9 @@ RESULTS = {
     "dimension": lambda: gb.finite_dimension(np.random.default_rng(0).random((200, 2))),
     "two points": lambda: gb.finite_dimension([0, 1]),
     "study": lambda: gb.study(GaussianNB(), *cancer(100), sizes=[5, 20], repeats=2, max_fits=32),
+    "ranking": lambda: gb.compare(
+        {SCRIPT: GaussianNB(), "$k$": KNeighborsClassifier()}, *cancer(40), max_fits=20
+    ),
     "interval": lambda: gb.rademacher(np.eye(4)),
 }
 
@@ -101,7 +105,15 @@ def test_users_text_stays_text(command, hostile, page, tmp_path):
     assert "<b>id</b>" in page.inner_text("body")
     with (tmp_path / "rows.csv").open(encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file)
-    assert header == ["row", "memorization", "'=cmd()", "<b>id</b>", "$y$"]
+    assert header == [
+        "row",
+        "memorization",
+        "'=cmd()",
+        "<b>id</b>",
+        "$y$",
+        "suspicion",
+        "preferred_label",
+    ]
     assert {row[4] for row in rows} == {*LABELS, "'=1+1"} - {"=1+1"}
     assert all(row[3] == f"'@{int(row[0]) - 2}" for row in rows)
     assert [float(row[1]) for row in rows] == sorted((float(row[1]) for row in rows), reverse=True)
@@ -151,3 +163,63 @@ def test_a_bad_output_path_is_refused_before_the_work(command, birds, name):
         name, birds, "--html", birds.parent / "nowhere" / "page.html"
     )
     assert "overwritten" in command.error(name, birds, "--html", birds)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "measure --target kind --max-fits 40",
+        "measure --target wing --max-fits 40 --model ridge",
+        "compare --target kind --max-fits 10 --sweep max_depth=1,2,3,4,5,6,7,8,9",
+        "study --target kind --sizes 8,16 --repeats 2 --max-fits 8",
+        "certify --target kind --by island --positive big --require recall>=0.99 "
+        + " ".join(f"--metric {name}" for name in ("error", "f1", "auc", "precision", "fpr")),
+        "dimension --drop kind --drop island --drop mass",
+    ],
+)
+def test_the_answer_comes_first_and_the_rest_on_request(command, birds, line):
+    name, *flags = line.split()
+    brief, whole = (command.status(name, birds, *flags, *more)[1] for more in ([], ["--details"]))
+    brief = brief.partition("everything else.")[0]
+    answer = brief.partition("\n\n")[0]
+    assert len(answer.splitlines()) <= 5
+    assert len(brief.splitlines()) <= 25
+    assert whole.startswith(answer)
+    assert len(whole) > len(brief)
+
+
+def test_the_next_step_runs_as_it_is_printed(command, birds):
+    text = command.text("measure", birds, "--target", "wing", "--drop", "kind", "--max-fits", 20)
+    (line,) = re.findall(r"^Next: genbound (.*)", text, re.M)
+    assert "--drop kind" in line
+    assert command.text(*shlex.split(line), "--max-fits", 8).startswith(
+        "The best is tree max_depth"
+    )
+
+
+@pytest.mark.parametrize(
+    ("noise", "words"),
+    [(0, "hardly overfits"), (0.02, "a little, mostly on"), (0.5, "overfits heavily")],
+)
+def test_the_verdict_follows_the_stated_rule(noise, words):
+    rng = np.random.default_rng(0)
+    y = np.arange(400) % 2
+    X = rng.normal(size=(400, 1)) + 20 * (y ^ (rng.random(400) < noise))[:, None]
+    assert words in str(gb.measure(KNeighborsClassifier(1), X, y, max_fits=20))
+
+
+def test_a_page_folds_all_but_its_answer_and_one_figure(page):
+    page.set_content(RESULTS["lower_bound"]()._repr_html_())
+    assert (page.locator("img:visible").count(), page.locator("dd:visible").count()) == (1, 0)
+    page.click("summary >> nth=0")
+    assert "bracketed" in page.inner_text("dd:visible")
+
+
+def test_a_certificate_names_the_command_that_verifies_it(command, birds, monkeypatch):
+    monkeypatch.chdir(birds.parent)
+    line = "certify", birds, "--target", "kind", "--save", "my model.pkl"
+    (birds.parent / "CERTIFICATE.json").write_text(command.text(*line, "--json"))
+    (words,) = re.findall(
+        r"genbound (verify .*?), where", " ".join(command.text(*line, "--details").split())
+    )
+    assert all(check["passed"] for check in command.json(*shlex.split(words))["checks"])

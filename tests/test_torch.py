@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 from conftest import optional
+from pipelines import family_of
 from reference import cancer, diabetes
 
 import genbound as gb
@@ -239,3 +240,52 @@ def test_unusual_modules_and_optimisers(options):
     assert real.mean() < 0.15
     assert gb.measure(network, X, Y, max_fits=4).gap.status == "bracketed"
     assert gb.certify(network, X, Y).observed_loss < 0.3
+
+
+SCHEDULES = torch.optim.lr_scheduler
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"scheduler": partial(SCHEDULES.StepLR, step_size=1, gamma=0.3)},
+        {
+            "scheduler": partial(SCHEDULES.OneCycleLR, max_lr=0.3, total_steps=6),
+            "schedule_by": "batch",
+        },
+    ],
+)
+def test_both_paths_follow_a_schedule_and_record_the_same_trajectory(options):
+    from genbound._networks.vectorised import Vectorised
+
+    network = learner(record_every=2, random_state=0, **options)
+    stacked = family_of(Vectorised, network, X, Y).fit(MASKS).models[1]
+    rows = np.arange(33) + 33 * MASKS[1]
+    alone, plain = (each.fit(X[rows], Y[rows]) for each in (network, learner(random_state=0)))
+    assert alone.trajectory_.shape == (4, 8 * 31 + 2 * 9)
+    assert stacked.trajectory_ == pytest.approx(alone.trajectory_, abs=1e-5)
+    assert (alone.trajectory_[-1] == alone._weights()).all()
+    assert np.abs(alone._weights() - plain._weights()).max() > 0.01
+    assert gb.measure(network, X, Y, max_fits=4).path == "vectorised networks"
+    assert gb.finite_dimension(alone.trajectory_).n_points == 4
+
+
+def test_a_schedule_steps_once_an_epoch():
+    stop = partial(SCHEDULES.LambdaLR, lr_lambda=lambda epoch: epoch == 0)
+    moves = np.diff(learner(scheduler=stop, record_every=1).fit(X[:33], Y[:33]).trajectory_, axis=0)
+    assert moves.any(axis=1).tolist() == [True, True, False, False, False, False]
+
+
+def test_a_schedule_that_follows_the_loss_and_a_loop_of_ones_own():
+    plateau = learner(scheduler=SCHEDULES.ReduceLROnPlateau)
+    assert "own loss" in gb.measure(plateau, X, Y, max_fits=4).path_reason
+
+    def train(module, X, y):
+        optimizer = torch.optim.SGD(module.parameters(), 0.1)
+        for _ in range(5):
+            nn.functional.cross_entropy(module(X), y).backward()
+            optimizer.step()
+
+    assert len(learner(train=train, record_every=1).fit(X, Y).trajectory_) == 6
+    with pytest.raises(ValueError, match="Raise record_every"):
+        learner(record_every=1, epochs=10**6).fit(X, Y)

@@ -24,11 +24,13 @@ from ._results.interval import Interval as Interval
 from ._results.loading import load as load
 from ._results.measurement import Information as Information
 from ._results.measurement import Measurement as Measurement
+from ._results.ranking import Ranking as Ranking
 from ._results.study import Study as Study
 from ._results.verification import Verification as Verification
 from ._retraining.losses import Loss as Loss
 from ._version import __version__ as __version__
 from ._workflows.certify import certify as certify
+from ._workflows.compare import compare as compare
 from ._workflows.loss_table import loss_table as loss_table
 from ._workflows.measure import measure as measure
 from ._workflows.measure_losses import measure_losses as measure_losses

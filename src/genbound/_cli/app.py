@@ -11,6 +11,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from genbound._cli import bound
 from genbound._cli.certify import certify
+from genbound._cli.compare import compare, study
 from genbound._cli.dimension import dimension
 from genbound._cli.measure import measure
 from genbound._cli.predict import predict
@@ -26,6 +27,8 @@ app = App(
     default_parameter=Parameter(negative=()),
 )
 app.command(measure)
+app.command(compare)
+app.command(study)
 app.command(certify)
 app.command(threshold)
 app.command(plan)
@@ -33,6 +36,7 @@ app.command(verify)
 app.command(predict)
 app.command(dimension)
 app.command(bound.app)
+app.register_install_completion_command(add_to_startup=True)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -39,12 +39,19 @@ class Costs:
         self._width = self._columns + int((text.nunique().clip(upper=50) - 1).sum())
         self._classes = 1 if y is None else y.nunique()
         self._allowed = _MILLISECONDS * (4 if len(X) * self._columns > _LARGE_CELLS else 1)
+        self._allowed *= min(len(learners), 2)
 
-    def budget(self, n: int | None = None, runs: float = 1, most: int = MOST_FITS) -> Budget:
+    def budget(
+        self,
+        n: int | None = None,
+        runs: float = 1,
+        most: int = MOST_FITS,
+        wanted: int = _WANTED_FITS,
+    ) -> Budget:
         """For `runs` runs. Rows give way before the fits fall below what a search needs."""
         if n is None:
             n = self.half
-            for fits, least in (min(_WANTED_FITS, most), _WANTED_N), (_FEWEST_FITS, _FEWEST_N):
+            for fits, least in (wanted, _WANTED_N), (_FEWEST_FITS, _FEWEST_N):
                 while n > least and runs * self.of(n, fits) > self._allowed:
                     n = max(_two_digits(0.8 * n), least)
         start = self.of(n, 0)

@@ -165,7 +165,14 @@ def certify(
         )
         result = dataclasses.replace(result, assumptions=(schema, *result.assumptions))
     result = sources.with_source(
-        result, dataset, predictions=predictions, scores=scores, by=promise.by, group=promise.group
+        result,
+        dataset,
+        data,
+        model_file or save,
+        predictions=predictions,
+        scores=scores,
+        by=promise.by,
+        group=promise.group,
     )
     if save is not None:
         save_model(save, result.model, dataset.reading)

@@ -47,9 +47,10 @@ def measure(
     """
     from genbound._cli.budget import Costs
     from genbound._cli.models import build_learner, prepared_once
+    from genbound._cli.next_steps import after_measure, table_flags
     from genbound._cli.output import check_outputs, learner_output_to_stderr, show
     from genbound._cli.retraining import budget_of, running, with_reading
-    from genbound._report.measurement import memorised_csv
+    from genbound._report.rows import memorised_csv
     from genbound._tables.datasets import load_dataset
 
     check_outputs(data, output, memorized)
@@ -62,7 +63,7 @@ def measure(
         if prepare_once:
             learner, X = prepared_once(learner, dataset)
     costs = Costs([learner], dataset.X, dataset.y, fast=not work.black_box)
-    budget, notes = budget_of(costs, n, work, work.store)
+    budget, notes = budget_of(costs, n, work, [work.store] if work.store else [])
     with running(work, budget) as options:
         result = genbound.measure(
             learner,
@@ -76,6 +77,6 @@ def measure(
         )
     result = with_reading(result, dataset, [*[_PREPARED_ONCE] * prepare_once, *notes])
     result = dataclasses.replace(result, row_numbers=dataset.X.index.to_numpy())
-    show(result, output)
+    show(result, output, after_measure(result, name, table_flags(data, target, reading, model)))
     if memorized is not None:
         write_whole(memorized, memorised_csv(result, dataset.cells))

@@ -60,7 +60,7 @@ def build_learner(wanted: str, choice: Model, data: Dataset, *, for_new_rows: bo
         )
     module, classifier, regressor, defaults = _PRESETS[name]
     require_extra(module.partition(".")[0], name)
-    classify = _is_classification(name, choice, data.y)
+    classify = is_classification(name, choice, data.y)
     class_name = classifier if classify else regressor
     if not classify and name != "box" and data.y is not None and data.y.dtype == object:
         raise ValueError(f"The target {data.y.name!r} holds labels, but regression needs numbers.")
@@ -88,7 +88,7 @@ def prepared_once(learner: Any, data: Dataset) -> tuple[Any, Any]:
     return last, make_pipeline(*earlier).fit_transform(data.X, data.y) if earlier else data.X
 
 
-def _is_classification(name: str, choice: Model, y: pd.Series | None) -> bool:
+def is_classification(name: str, choice: Model, y: pd.Series | None) -> bool:
     if choice.task:
         return choice.task == "classification"
     if choice.loss:

@@ -160,11 +160,14 @@ class Output:
     """
     Parameters
     ----------
+    details
+        Print every number and note, and not only the answer and what is behind it.
     json
         Print the result as JSON, and nothing else, on standard output.
     html
         Also write the result to this file, as one page that needs no network.
     """
 
+    details: Annotated[bool, Parameter(show_default=False)] = False
     json: Annotated[bool, Parameter(show_default=False)] = False
     html: Path | None = None

@@ -13,7 +13,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, TimeRemainingColumn
 from rich.progress import Progress as Bar
 
 from genbound._cli.options import Output
-from genbound._files import check_writable
+from genbound._files import check_writable, write_whole
+from genbound._report import views
 from genbound._types import Progress
 
 
@@ -28,10 +29,14 @@ def check_outputs(source: Path | None, output: Output, *others: Path | None) -> 
             )
 
 
-def show(result: Any, output: Output) -> None:
-    print(json.dumps(result.to_dict(), allow_nan=False) if output.json else result)
+def show(result: Any, output: Output, next_step: str | None = None) -> None:
+    if output.json:
+        print(json.dumps(result.to_dict(), allow_nan=False))
+    else:
+        print(views.text(result, details=output.details, next_step=next_step))
     if output.html is not None:
-        result.save_html(output.html)
+        page = views.page(result, whole=True, next_step=next_step)
+        write_whole(output.html, page.encode(errors="replace"))
     if getattr(result, "passed", None) is False:
         sys.stdout.flush()
         sys.exit(3)

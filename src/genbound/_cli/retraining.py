@@ -12,25 +12,26 @@ from genbound._cli.output import learner_output_to_stderr, progress_bar
 from genbound._extras import require_extra
 from genbound._retraining.store import stored_n
 from genbound._tables.datasets import Dataset
+from genbound._types import Progress
 
 
 def budget_of(
-    costs: Costs, n: int | None, work: Work, store: Path | None
+    costs: Costs, n: int | None, work: Work, stores: Sequence[Path]
 ) -> tuple[Budget, list[str]]:
     """With a note, if the flags left both open. A store keeps its n."""
-    kept = stored_n(store) if store is not None and n is None else None
+    kept = next(filter(None, map(stored_n, stores)), None) if n is None else None
     kept = kept if kept is not None and kept <= costs.half else None
     if n is not None or work.max_fits is not None:
         fits = MOST_FITS if work.max_fits is None else work.max_fits
         return costs.given((kept or costs.half) if n is None else n, fits), []
     budget = costs.budget(kept)
-    if kept and store and (files := len(list(store.glob("*.npz")))) > budget.fits:
+    if kept and (files := min(len(list(each.glob("*.npz"))) for each in stores)) > budget.fits:
         budget = costs.given(kept, min(files, MOST_FITS))  # they cost nothing now
     return budget, [note_on(budget, costs.half)]
 
 
 @contextmanager
-def running(work: Work, budget: Budget) -> Iterator[dict[str, Any]]:
+def running(work: Work, budget: Budget, runs: int = 1) -> Iterator[dict[str, Any]]:
     """Gives the options that `measure`, `compare` and `study` have in common."""
     with _cluster(work.scheduler), learner_output_to_stderr(), progress_bar("Training") as progress:
         yield {
@@ -40,8 +41,20 @@ def running(work: Work, budget: Budget) -> Iterator[dict[str, Any]]:
             "random_state": work.seed,
             "n_jobs": -1 if work.n_jobs is None and budget.is_long else work.n_jobs,
             "store": work.store,
-            "progress": progress,
+            "progress": progress if runs == 1 else _over_runs(progress, runs),
         }
+
+
+def _over_runs(progress: Progress, runs: int) -> Progress:
+    """One bar for measurements that each count from the start."""
+    earlier = last = 0
+
+    def update(done: int, planned: int) -> None:
+        nonlocal earlier, last
+        earlier, last = earlier + last * (done <= last), done
+        progress(earlier + done, max(runs * planned, earlier + done))
+
+    return update
 
 
 def with_reading(result: Any, dataset: Dataset, notes: Sequence[str]) -> Any:

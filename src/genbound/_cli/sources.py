@@ -59,13 +59,25 @@ def filled(column: pd.Series) -> pd.Series:
     return column
 
 
-def with_source(result: Certificate, dataset: Dataset, **columns: str | None) -> Certificate:
+def with_source(
+    result: Certificate,
+    dataset: Dataset,
+    data: Path | None,
+    model: Path | None = None,
+    **columns: str | None,
+) -> Certificate:
     """It records which columns served as what, so that `verify` finds them again."""
     ids = [] if columns.get("group") else repeated_ids(dataset.cells)
+    files = {"data": data and data.name, "model": model and model.name}
     result = dataclasses.replace(
         result,
         notes=tuple(dict.fromkeys([*dataset.notes, *result.notes, *ids])),
         reading=dataset.reading,
-        settings={**(result.settings or {}), "columns": columns, "features": list(dataset.X)},
+        settings={
+            **(result.settings or {}),
+            "columns": columns,
+            "features": list(dataset.X),
+            "files": files,
+        },
     )
     return dataclasses.replace(result, checksum=checksum(result))

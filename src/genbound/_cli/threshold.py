@@ -54,7 +54,7 @@ def threshold(
         positive=positive,
         delta=delta,
     )
-    show(with_source(result, dataset, scores=scores), output)
+    show(with_source(result, dataset, data, scores=scores), output)
 
 
 def plan(

@@ -134,7 +134,13 @@ class Logistic(PenalisedLinear):
         errors, predictions = self.loss.of_classes((scores > 0).view(np.int8))
         losses = errors if self.loss.name == "zero_one" else self._of_margins(self._labels * scores)
         parameters = theta if self._intercept else np.c_[theta, np.zeros(len(theta))]
-        return Batch(losses, predictions, parameters=parameters, doubtful=doubtful)
+        return Batch(
+            losses,
+            predictions,
+            parameters=parameters,
+            doubtful=doubtful,
+            probabilities=lambda: expit(np.stack([-scores, scores], axis=1)),
+        )
 
     def agrees(self, fast: Batch, real: Batch) -> bool:
         width, (model,) = self._design.shape[1], real.models

@@ -2,7 +2,6 @@
 
 import math
 from functools import cached_property
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from genbound._arrays import distinct_rows
 from genbound._checks import require
 from genbound._families.neighbour_lists import nearest_rows
 from genbound._families.neighbour_ties import real_answers
+from genbound._families.prepared_neighbours import PreparedNeighbours, plain_k
 from genbound._families.protocols import Batch, Batcher, Bounder
 from genbound._families.requirements import dense_features, is_single_precision
 from genbound._results.interval import Interval, exact
@@ -26,16 +26,6 @@ _SINGLE_TIE = 8 * float(np.finfo(np.float32).eps)
 _LARGEST_SOLVED_K = 15
 _GOAL_CELLS = 2**19
 _EFFORT_PER_ROW = 4000
-
-
-def plain_k(model: Any, n: int) -> int:
-    """k, if the neighbours are Euclidean and count equally."""
-    metric, k = model.metric, model.n_neighbors
-    euclidean = metric in ("euclidean", "l2") or (metric == "minkowski" and model.p == 2)
-    require(euclidean and not model.metric_params, "its fast path needs Euclidean distances")
-    require(model.weights in ("uniform", None), "its fast path needs uniform weights")
-    require(isinstance(k, Integral) and 0 < int(k) <= min(n, 255), "n_neighbors is out of range")
-    return int(k)
 
 
 class Neighbours(Batcher, Bounder):
@@ -86,9 +76,19 @@ class Neighbours(Batcher, Bounder):
             asked = self.X, self._labels, masks[lane], rows
             predictions[rows, lane] = real_answers(self.estimator, *asked, "predict")
         # Compared before they are turned, while both arrays run the same way.
+        wrong = (predictions != self._labels[:, None].astype(np.int8)).view(np.uint8)
         return Batch(
-            (predictions != self._labels[:, None].astype(np.int8)).T.view(np.uint8), predictions.T
+            wrong.T, predictions.T, probabilities=lambda: self._shares(masks, predictions.T)
         )
+
+    def _shares(self, masks: Array, predictions: Array) -> Array:
+        if self._k == 1:
+            return np.asarray(predictions[:, None] == np.arange(len(self.loss.classes))[:, None])
+        return np.asarray(self._by_shares.fit(masks).probabilities())
+
+    @cached_property
+    def _by_shares(self) -> PreparedNeighbours:
+        return PreparedNeighbours(self.estimator, self._features, self.y, self.loss)
 
     def _vote(
         self, lists: Array, groups: Array, lengths: Array, used: Array

@@ -31,8 +31,10 @@ def of_numbers(loss: Any, predictions: Array, doubtful: Array) -> Batch:
 def of_chances(loss: Any, chances: Array, doubtful: Array) -> Batch:
     """`chances` is (masks, classes, 2n)."""
     if loss.name == "zero_one":
-        return Batch(*loss.of_classes(leaders(chances)[0]), doubtful=doubtful)
-    return Batch(*loss.of_probabilities(chances.transpose(0, 2, 1)), doubtful=doubtful)
+        scored = loss.of_classes(leaders(chances)[0])
+    else:
+        scored = loss.of_probabilities(chances.transpose(0, 2, 1))
+    return Batch(*scored, doubtful=doubtful, probabilities=lambda: chances)
 
 
 def leaders(scores: Array, close: float = 0.0) -> tuple[Array, Array]:

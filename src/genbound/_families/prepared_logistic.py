@@ -10,7 +10,7 @@ from scipy.special import softmax
 from genbound._checks import require
 from genbound._complexity.gap import trained_on
 from genbound._families.design import Design
-from genbound._families.outcomes import leaders, require_one_target
+from genbound._families.outcomes import leaders, of_chances, require_one_target
 from genbound._families.protocols import Batch, Batcher
 from genbound._families.structure import structure_of
 from genbound._preparation.blocks import counts_of
@@ -65,10 +65,13 @@ class PreparedLogistic(Batcher):
         else:
             scores[~seen] = -np.inf
         if self.loss.name != "zero_one":
-            chances = softmax(scores, axis=1).transpose(0, 2, 1)
-            return Batch(*self.loss.of_probabilities(chances), doubtful=doubtful)
+            return of_chances(self.loss, softmax(scores, axis=1), doubtful)
         winners, is_close = leaders(scores, _CLOSE_CALL)
-        return Batch(*self.loss.of_classes(winners), doubtful=doubtful | is_close)
+        return Batch(
+            *self.loss.of_classes(winners),
+            doubtful=doubtful | is_close,
+            probabilities=lambda: softmax(scores, axis=1),
+        )
 
 
 class _Objective:

@@ -4,6 +4,7 @@ Rows are sorted once, by a distance that bounds every mask's from below; see doc
 """
 
 import math
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from genbound._checks import require
 from genbound._families.design import has_no_holes
 from genbound._families.neighbour_lists import nearest_rows
 from genbound._families.neighbour_ties import real_answers
-from genbound._families.neighbours import plain_k
 from genbound._families.outcomes import of_chances, of_numbers, require_one_target
 from genbound._families.protocols import Batch, Batcher
 from genbound._families.structure import structure_of
@@ -23,6 +23,16 @@ from genbound._types import Array, Rows
 _TIE = 1e-13  # of the squared norms, within which brute force may order distances either way
 _TIED_ROOM = 8
 _BATCH_CELLS = 2**21
+
+
+def plain_k(model: Any, n: int) -> int:
+    """k, if the neighbours are Euclidean and count equally."""
+    metric, k = model.metric, model.n_neighbors
+    euclidean = metric in ("euclidean", "l2") or (metric == "minkowski" and model.p == 2)
+    require(euclidean and not model.metric_params, "its fast path needs Euclidean distances")
+    require(model.weights in ("uniform", None), "its fast path needs uniform weights")
+    require(isinstance(k, Integral) and 0 < int(k) <= min(n, 255), "n_neighbors is out of range")
+    return int(k)
 
 
 class PreparedNeighbours(Batcher):
@@ -49,13 +59,15 @@ class PreparedNeighbours(Batcher):
             elif block.is_plain:
                 reference.append(block.levels == np.arange(block.table.shape[2])[:, None])
         # Single precision is twice as fast, and the floors allow for its rounding.
-        points = np.ascontiguousarray(np.vstack(reference[len(reference) > 1 :]).T, np.float32)
+        raw = np.vstack(reference[len(reference) > 1 :])
+        extent = max(float(np.abs(raw).max()), 1e-100)
+        points = np.ascontiguousarray(raw.T / extent, np.float32)
         norms = np.einsum("ij,ij->i", points, points, dtype=float)[:, None]
-        require(norms.max() < 1e36, "the features are too large")
+        require(extent < 1e150, "the features are too large")
         width = 3 * self._k + 20 + int(6 * math.sqrt(self._k)) + 40 * (points.shape[1] > 10)
         self._lists, squares = nearest_rows(points, np.arange(2 * self.n), width)
         error = (points.shape[1] + 4) * 2.0**-22 * (4 * norms + 2 * squares) + 1e-36
-        self._floors = np.sqrt(np.maximum(squares - error, 0))
+        self._floors = extent * np.sqrt(np.maximum(squares - error, 0))
         cells = 2 * self.n * (self._slots + prepared.width // 8)
         self.batch_size = int(np.clip(_BATCH_CELLS // cells, 1, prepared.batch_size))
 

@@ -27,6 +27,8 @@ class Batch:
         (m,) or (m, 2n) booleans: where a real fit might differ. Those masks get one.
     models
         Each mask's trained model, or None for a mask that needs a real fit.
+    probabilities
+        A function that gives the (m, classes, 2n) probabilities, for `Measurement.suspicion`.
     """
 
     losses: Any = None
@@ -35,6 +37,7 @@ class Batch:
     parameters: Any = None
     doubtful: Any = False
     models: Any = None
+    probabilities: Any = None
 
 
 class _OnSupersample:

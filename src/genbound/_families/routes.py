@@ -102,7 +102,7 @@ def _checked_trainer(problem: Problem, batcher: Batcher) -> Trainer:
     if (batch := batcher.fit(masks if len(masks) else np.zeros((1, n), bool))) is None:
         return problem
     require(len(masks), _UNCHECKED)
-    fits, doubtful = _as_fits(problem, batch, len(masks))
+    fits, doubtful = _as_fits(problem, batch, masks)
     require(not doubtful.all(), _UNCHECKED)
     for trial in np.argsort(doubtful.sum(axis=1), kind="stable")[:checks]:
         if not doubtful[trial].all():
@@ -124,19 +124,32 @@ def _checked_trainer(problem: Problem, batcher: Batcher) -> Trainer:
     if needs_models or (batcher.approximates and n <= SMALL):
         return problem
     size = batcher.batch_size or int(np.clip(_BATCH_CELLS // (2 * n), 64, 4096))
-    return _Batched(problem, batcher, size, revision=int(batch.models is None))
+    # Batches that were stored without probabilities are quick to compute again.
+    revision = int(batch.models is None) + (batch.probabilities is not None)
+    return _Batched(problem, batcher, size, revision)
 
 
-def _as_fits(problem: Problem, batch: Batch, count: int) -> tuple[Fits, Array]:
+def _as_fits(
+    problem: Problem, batch: Batch, masks: Array, with_chances: bool = False
+) -> tuple[Fits, Array]:
     """The fits, and for each of their losses whether it is in doubt."""
+    count = len(masks)
     shape, doubtful = (count, 2 * problem.sample.n), np.asarray(batch.doubtful)
     if batch.models is None:
         fits = Fits.of(np.asarray(batch.losses), batch.predictions, batch.parameters)
+        if with_chances and batch.probabilities is not None:
+            rows = problem.sample.training_rows(~masks)
+            own = batch.probabilities()[np.arange(count)[:, None], problem.scorer.codes[rows], rows]
+            fits = dataclasses.replace(fits, chances=own.astype(np.float32))
     else:
         doubtful = np.array([model is None for model in batch.models])
         if doubtful.all():
             return Fits.of(np.zeros(shape)), np.ones(shape, bool)
-        scored = [problem.score(model) for model in batch.models if model is not None]
+        scored = [
+            problem.score(model, mask if with_chances else None)
+            for model, mask in zip(batch.models, masks, strict=True)
+            if model is not None
+        ]
         fits = concatenate(scored).take(np.maximum(np.cumsum(~doubtful) - 1, 0))
     if fits.losses.shape != shape:
         raise ValueError("A loss_table or batch must give a row of 2n losses per mask.")
@@ -152,17 +165,17 @@ class _Batched:
     batch_size: int
     revision: int
 
-    def fit(self, masks: Array) -> Fits:
+    def fit(self, masks: Array, with_chances: bool = False) -> Fits:
         batch = self.batcher.fit(masks)
         assert batch is not None
-        fits, cells = _as_fits(self.problem, batch, len(masks))
+        fits, cells = _as_fits(self.problem, batch, masks, with_chances)
         if self.problem.parameters is None:
             fits = dataclasses.replace(fits, parameters=None)
         doubtful = (cells if cells.strides[1] else cells[:, :1]).any(axis=1)
         doubtful |= self.problem.holds_one_class(masks)
         if not doubtful.any():
             return fits
-        real = self.problem.fit(masks[doubtful])
+        real = self.problem.fit(masks[doubtful], with_chances)
         both = (
             concatenate([fits.take(np.flatnonzero(~doubtful)), real])
             if not doubtful.all()

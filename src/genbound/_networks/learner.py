@@ -13,7 +13,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 from torch.utils.data import Dataset
 
-from genbound._checks import check_count
+from genbound._checks import check_count, check_function
+from genbound._networks.schedules import Recorder, Schedule
 from genbound._networks.training import (
     as_inputs,
     batches,
@@ -48,8 +49,13 @@ class TorchLearner(BaseEstimator):
         classes and the mean square for numbers.
     epochs, batch_size
         The passes over the rows, and the rows in each step.
+    scheduler, schedule_by
+        `scheduler(optimizer)` gives a learning-rate schedule, which steps after each "epoch" or each
+        "batch". `ReduceLROnPlateau` gets the mean training loss since its last step.
+    record_every
+        Keeps the weights at the start and after every so many steps, also in your own loop.
     train
-        Your own loop, `train(module, X, y)`, in place of the four above. It trains the module in
+        Your own loop, `train(module, X, y)`, in place of the built-in one. It trains the module in
         place. X is a tensor on the device, or a Dataset if you gave one; y is a tensor of class
         numbers or targets. torch's generator is seeded for it.
     task
@@ -63,12 +69,18 @@ class TorchLearner(BaseEstimator):
     ----------
     module_
         The trained module, on the CPU and in evaluation mode.
+    trajectory_
+        With `record_every`: one row of all weights for each record, as `finite_dimension` takes them.
     classes_
         The label of each output. Whole numbers below the number of outputs stand for themselves;
         other labels take the outputs in sorted order.
     """
 
     _gives_probabilities = False
+    # A learner that was pickled before these settings existed has their defaults.
+    scheduler: Callable[[Any], Any] | None = None
+    schedule_by: str = "epoch"
+    record_every: int | None = None
 
     def __init__(
         self,
@@ -78,6 +90,9 @@ class TorchLearner(BaseEstimator):
         *,
         epochs: int = 10,
         batch_size: int = 128,
+        scheduler: Callable[[Any], Any] | None = None,
+        schedule_by: str = "epoch",
+        record_every: int | None = None,
         train: Callable[[Any, Any, Any], object] | None = None,
         task: str = "classification",
         device: str = "cpu",
@@ -88,6 +103,9 @@ class TorchLearner(BaseEstimator):
         self.loss = loss
         self.epochs = epochs
         self.batch_size = batch_size
+        self.scheduler = scheduler
+        self.schedule_by = schedule_by
+        self.record_every = record_every
         self.train = train
         self.task = task
         self.device = device
@@ -102,14 +120,17 @@ class TorchLearner(BaseEstimator):
         n, seed, device = check_data(X, y, least=1), self._seed(), checked_device(self.device)
         module = self._initial_module(seed)
         classes, targets = self._encoded(module, X, y)
-        with reproducibly(seed, device):
+        recorder = self._recorder(list(module.parameters()), n)
+        with reproducibly(seed, device), recorder.watching():
             if self.train is not None:
                 self.train(module, X if isinstance(X, Dataset) else as_inputs(X, module), targets)
             else:
                 inputs, optimizer = as_inputs(X, module), self._optimizer(module.parameters())
+                schedule = self._schedule(optimizer, n)
                 for batch in self._batches(n, seed):
-                    step(optimizer, partial(self._batch_loss, module, inputs, targets, batch))
-        return self._trained_as(module, classes)
+                    loss = partial(self._batch_loss, module, inputs, targets, batch)
+                    schedule.after(step(optimizer, loss), len(batch))
+        return self._trained_as(module, classes, recorder.trajectory(0))
 
     def predict(self, X: Rows) -> Array:
         if self.task == "classification":
@@ -202,7 +223,27 @@ class TorchLearner(BaseEstimator):
         )
         return batches(n, size, epochs, seed, torch.device(self.device))
 
-    def _trained_as(self, module: torch.nn.Module, classes: Array | None) -> Self:
+    def _schedule(self, optimizer: torch.optim.Optimizer, n: int) -> Schedule:
+        if self.schedule_by not in ("epoch", "batch"):
+            raise ValueError(f"schedule_by must be 'epoch' or 'batch', not {self.schedule_by!r}.")
+        check_function("scheduler", self.scheduler, "from an optimiser to its schedule")
+        return Schedule(
+            self.scheduler and self.scheduler(optimizer), n if self.schedule_by == "epoch" else 1
+        )
+
+    def _recorder(self, weights: list[Any], n: int, networks: int = 1) -> Recorder:
+        if self.record_every is None:
+            return Recorder(weights, None, 0, networks)
+        steps = (
+            0 if self.train else self.epochs * -(-n // check_count("batch_size", self.batch_size))
+        )
+        return Recorder(weights, check_count("record_every", self.record_every), steps, networks)
+
+    def _trained_as(
+        self, module: torch.nn.Module, classes: Array | None, trajectory: Array | None
+    ) -> Self:
+        if trajectory is not None:
+            self.trajectory_ = trajectory
         module.zero_grad()
         self.module_ = module.cpu().eval()
         if classes is not None:

@@ -97,7 +97,7 @@ def copy_of(module: torch.nn.Module) -> torch.nn.Module:
     return own
 
 
-def step(optimizer: torch.optim.Optimizer, loss: Callable[[], Any]) -> None:
+def step(optimizer: torch.optim.Optimizer, loss: Callable[[], Any]) -> Any:
     def closure() -> Any:
         optimizer.zero_grad()
         value = loss()
@@ -107,10 +107,10 @@ def step(optimizer: torch.optim.Optimizer, loss: Callable[[], Any]) -> None:
     # LBFGS and its kind evaluate the loss as often as they need.
     argument = inspect.signature(optimizer.step).parameters.get("closure")
     if argument is not None and argument.default is inspect.Parameter.empty:
-        optimizer.step(closure)
-    else:
-        closure()
-        optimizer.step()
+        return optimizer.step(closure)
+    value = closure()
+    optimizer.step()
+    return value
 
 
 def stays_in_unit_range(module: torch.nn.Module, row: torch.Tensor) -> bool:

@@ -10,6 +10,7 @@ from torch.func import functional_call, vmap
 
 from genbound._checks import require
 from genbound._families.protocols import Batch, Batcher
+from genbound._networks.schedules import Recorder
 from genbound._networks.training import as_inputs, copy_of, reproducibly
 from genbound._retraining.rows import copied, take
 from genbound._types import Array, Rows
@@ -40,7 +41,9 @@ class Vectorised(Batcher):
         require(isinstance(estimator.random_state, int | np.integer), "its seed is not a number")
         self._seed = estimator._seed()
         module = estimator._initial_module(self._seed)
-        kind = type(estimator._optimizer(module.parameters()))
+        kind = type(optimizer := estimator._optimizer(module.parameters()))
+        is_shared = not estimator._schedule(optimizer, self.n).follows_loss
+        require(is_shared, "its schedule follows each network's own loss")
         known = [getattr(torch.optim, name) for name in _ELEMENTWISE]
         require(kind in known, f"{kind.__name__} may mix the gradients of stacked networks")
         self._classes = estimator._encoded(module, X, y)[0]
@@ -65,6 +68,7 @@ class Vectorised(Batcher):
         ):
             copy_of(module)(as_inputs(take(self.X, rows), module))
         each = 3 * sum(kept) + 8 * sum(parameter.nbytes for parameter in module.parameters())
+        each += 8 * self.estimator._recorder(list(module.parameters()), self.n).coordinates
         if weight.device.type == "cuda":
             return int(
                 min(torch.cuda.get_device_properties(weight.device).total_memory // (3 * each), 256)
@@ -94,8 +98,8 @@ class Vectorised(Batcher):
 
     def _descend(
         self, module: torch.nn.Module, inputs: torch.Tensor, targets: torch.Tensor, masks: Array
-    ) -> dict[str, torch.Tensor]:
-        """Every mask's weights and buffers."""
+    ) -> tuple[dict[str, torch.Tensor], Recorder]:
+        """Every mask's weights and buffers, and their record."""
         state = {
             name: tensor.detach()
             .expand(len(masks), *tensor.shape)
@@ -104,26 +108,30 @@ class Vectorised(Batcher):
             for name, tensor in [*module.named_parameters(), *module.named_buffers()]
         }
         optimizer = self._stacked_optimizer(module, state)
+        schedule = self.estimator._schedule(optimizer, self.n)
+        weights = [state[name] for name, _ in module.named_parameters()]
+        recorder = self.estimator._recorder(weights, self.n, len(masks))
         rows = torch.tensor(np.arange(self.n) + self.n * masks, device=inputs.device)
 
         def loss(own: dict[str, torch.Tensor], x: torch.Tensor, y: torch.Tensor) -> Any:
             return self.estimator._loss(functional_call(module, own, (x,)), y)
 
         losses_of = vmap(loss, randomness="same")
-        with reproducibly(self._seed, inputs.device):
+        with reproducibly(self._seed, inputs.device), recorder.watching():
             for batch in self.estimator._batches(self.n, self._seed):
                 picked = rows[:, batch]
                 x = inputs.index_select(0, picked.ravel()).view(*picked.shape, *inputs.shape[1:])
                 optimizer.zero_grad()
                 losses_of(state, x, targets[picked]).sum().backward()
                 optimizer.step()
-        return state
+                schedule.after(None, len(batch))
+        return state, recorder
 
     def fit(self, masks: Array) -> Batch:
         module = self.estimator._initial_module(self._seed)
         targets = self.estimator._encoded(module, self.X, self.y)[1]
         try:
-            state = self._descend(module, as_inputs(self.X, module), targets, masks)
+            state, recorder = self._descend(module, as_inputs(self.X, module), targets, masks)
         except (RuntimeError, TypeError, ValueError) as error:
             raise NotImplementedError(
                 f"it cannot be vectorised: {str(error).splitlines()[0]}"
@@ -140,7 +148,11 @@ class Vectorised(Batcher):
             own = copy_of(module)
             for name, tensor in [*own.named_parameters(), *own.named_buffers()]:
                 tensor.detach().copy_(state[name][number])
-            models.append(copy.copy(self.estimator)._trained_as(own, self._classes))
+            models.append(
+                copy.copy(self.estimator)._trained_as(
+                    own, self._classes, recorder.trajectory(number)
+                )
+            )
         return Batch(models=models)
 
     def _numbers_labels_alike(self, mask: Array) -> bool:

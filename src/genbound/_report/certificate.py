@@ -1,12 +1,18 @@
 """What a certificate says, in plain words."""
 
 import math
+import shlex
 from collections.abc import Sequence
 
 from genbound._phrases import confidence, counted, joined, nearest
 from genbound._report.metrics import bound_text, metric_name, slice_name, value_text
 from genbound._report.outline import Entry, Outline, Section, comparison_entry
+from genbound._report.text import shortened, wrapped
 from genbound._results.certificate import Certificate, Guarantee, Requirement
+
+_DECLARED = Entry(
+    "Taken on trust", "The rows are independent, like new data, and were not used before."
+)
 
 
 def outline(result: Certificate) -> Outline:
@@ -16,35 +22,49 @@ def outline(result: Certificate) -> Outline:
     )
     versions = ", ".join(f"{name} {version}" for name, version in result.versions.items())
     identity = [
+        Entry("Verify", _how_to_verify(result)),
         Entry("Method", f"{result.method}; {constants}".rstrip("; ")),
         Entry("Data", f"SHA-256 {result.data_hash}"),
         *([Entry("Model", f"SHA-256 {result.model_hash}")] if result.model_hash else []),
         Entry("Seed", str(result.random_state)),
         Entry("Versions", versions),
     ]
+    promises = [_entry(each, result) for each in overall]
+    rules = [_requirement(each) for each in _telling(result.requirements)]
+    is_drawn = any(row.is_bound and not row.vacuous for row in result.comparisons)
     sections = [
-        Section("Guarantees", [_entry(each, result) for each in overall], panels=["guarantees"]),
-        Section("Requirements", [_requirement(each) for each in _telling(result.requirements)]),
+        Section("Guarantees", promises, is_open=True),
+        Section("Requirements", rules, is_open=True),
         *_slices(result, overall),
         Section(
-            "Assumptions", [Entry(a.status.capitalize(), a.statement) for a in result.assumptions]
+            "Assumptions",
+            [Entry(a.status.capitalize(), a.statement) for a in result.assumptions],
+            is_open=True,
         ),
         Section(
             "Comparisons",
             [comparison_entry(row) for row in result.comparisons],
             ["Each stands by itself. Picking the smallest afterwards is not covered."],
-            ["comparisons"] * any(row.is_bound and not row.vacuous for row in result.comparisons),
+            ["comparisons"] * is_drawn,
         ),
-        Section("To reproduce", identity),
+        Section("To verify and reproduce", identity, is_open=True),
     ]
     return Outline(
         title="Certificate",
-        headline=" ".join(_answer(result, overall)),
+        headline=_headline(result, overall),
         subject=f"{result.learner}; {result.inequality} on {result.n:,} of "
         f"{counted(result.n_rows, 'row')}.",
         sections=[section for section in sections if section.entries],
         notes=result.notes,
-        prints_figures=False,  # it must fit one page
+        numbers=[
+            *promises,
+            *[each for each in rules if each.kind == "failed"][:3],
+            *_weakest(result, overall),
+            _DECLARED,
+        ],
+        figure="guarantees",
+        plotted=["comparisons"] * is_drawn,
+        fits_one_sheet=True,
     )
 
 
@@ -67,7 +87,34 @@ def overall_guarantees(result: Certificate) -> list[Guarantee]:
     ]
 
 
-def _answer(result: Certificate, overall: list[Guarantee]) -> list[str]:
+def _how_to_verify(result: Certificate) -> str:
+    if result.reading is None:
+        return "genbound.verify(certificate, X, y), or genbound verify CERTIFICATE.json"
+    files = (result.settings or {}).get("files", {})
+    words = ["genbound", "verify", "CERTIFICATE.json", *filter(None, [files.get("data")])]
+    words += ["--model-file", files["model"]] if files.get("model") else []
+    return f"{shlex.join(words)}, where --json wrote CERTIFICATE.json"
+
+
+def _weakest(result: Certificate, overall: list[Guarantee]) -> list[Entry]:
+    worst = [each for metric in overall for each in ranked_slices(result, metric.metric)[:1]]
+    return [
+        Entry(
+            f"Worst {metric_name(each.metric, result).partition(' (')[0]}",
+            f"{shortened(each.slice)}: {_entry(each, result).value}",
+        )
+        for each in worst
+    ]
+
+
+def _headline(result: Certificate, overall: list[Guarantee]) -> str:
+    """It names as many guarantees as five lines hold."""
+    texts = (" ".join(_answer(result, overall, count)) for count in range(len(overall), 0, -1))
+    fitting = (text for text in texts if len(wrapped(text)) <= 5)
+    return next(fitting, " ".join(_answer(result, overall, 1)))
+
+
+def _answer(result: Certificate, overall: list[Guarantee], named: int) -> list[str]:
     sentences = []
     if unbeaten := [each for each in overall if _is_unbeaten(each)]:
         weak = unbeaten[0]
@@ -81,7 +128,7 @@ def _answer(result: Certificate, overall: list[Guarantee]) -> list[str]:
     owner = "this model's" if result.threshold is None else "its"
     sure, units = confidence(result.delta), "groups" if "groups" in result.constants else "data"
     first, *others = [
-        (metric_name(each.metric, result), bound_text(each, result)) for each in overall
+        (metric_name(each.metric, result), bound_text(each, result)) for each in overall[:named]
     ]
     promises = joined(
         [
@@ -95,6 +142,8 @@ def _answer(result: Certificate, overall: list[Guarantee]) -> list[str]:
             f"{result.threshold!r}."
         )
     sentences.append(f"With {sure} confidence, {owner} {promises}.")
+    if named < len(overall):
+        sentences.append(f"{len(overall) - named} more are below.")
     if result.vacuous:
         sentences.append("That is vacuous: it is true of every model.")
     if worst := _worst(result, overall[0].metric):
@@ -117,7 +166,8 @@ def _is_unbeaten(found: Guarantee) -> bool:
 
 
 def _verdict(result: Certificate) -> str:
-    rules = joined(list(dict.fromkeys(each.rule for each in result.requirements)))
+    named = list(dict.fromkeys(each.rule for each in result.requirements))
+    rules = joined(named) if len(named) <= 3 else f"all {len(named)} requirements"
     if result.passed:
         is_sliced = any(each.slice is not None for each in result.requirements)
         return f"Passed: {rules}{', in every slice' * is_sliced}."
@@ -191,6 +241,7 @@ def _slices(result: Certificate, overall: list[Guarantee]) -> list[Section]:
         Section(
             f"By slice, the worst first: {metric_name(each.metric, result).partition(' (')[0]}",
             [_entry(part, result) for part in ranked_slices(result, each.metric)],
+            is_open=len(result.guarantees) <= 16,
         )
         for each in overall
     ]

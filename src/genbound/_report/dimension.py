@@ -40,10 +40,13 @@ def outline(result: Dimension) -> Outline:
             Section(
                 "The dimension and its parts",
                 parts,
-                panels=["cover", "curve"][result._view is None :],
+                panels=["curve"] * (result._view is not None),
+                is_open=True,
             )
         ],
         notes=[*result.notes, *_remarks(result)],
+        numbers=parts[1:],
+        figure="curve" if result._view is None else "cover",
     )
 
 

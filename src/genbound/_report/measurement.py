@@ -1,65 +1,102 @@
 """What a measurement says, in plain words."""
 
-from typing import Any
+import math
 
-import numpy as np
-
+from genbound._complexity.signs import standard_error
 from genbound._phrases import counted, describe, nearest, up
-from genbound._report import dimension
+from genbound._report import dimension, rows
 from genbound._report.outline import Entry, Outline, Section, comparison_entry
-from genbound._report.spreadsheet import csv_bytes
 from genbound._report.text import shortened
+from genbound._report.verdicts import (
+    change_text,
+    loss_name,
+    loss_text,
+    overfitting,
+    rows_behind_gap,
+)
 from genbound._results.measurement import Measurement
-from genbound._types import Array
 
 _ARC = "How well the learner's 2ⁿ possible models can follow random signs."
 
 
+_NOUNS = {"DecisionTree": "tree", "RandomForest": "forest", "TorchLearner": "network"}
+_DEGREES = ("hardly overfits", "overfits a little", "clearly overfits", "overfits heavily")
+
+
 def outline(result: Measurement) -> Outline:
+    gap, complexity, doubted = _overfitting(result), _complexity(result), rows.suspects(result)
+    shown = [entry for entry in complexity.entries if entry.name.endswith("ARC")]
+    numbers = [_gap_at_a_glance(result), *shown]
+    numbers += [
+        Entry(
+            "Suspect rows",
+            ", ".join(each.name.removeprefix("Row ") for each in section.entries[:3]),
+        )
+        for section in doubted
+    ]
     loss = result.loss_definition or f"{result.loss} loss"
-    unit = "error rate" if result.loss == "zero_one" else f"mean {loss}"
-    about = "" if result.gap.status == "exact" else "about "
     return Outline(
         title="How much this learner overfits",
-        headline=(
-            f"Trained on {counted(result.n, 'row')}, this learner's {unit} is "
-            f"{nearest(result.train_loss, 3)} on those rows and {nearest(result.test_loss, 3)} on "
-            f"rows that it has not seen: a gap of {about}{nearest(result.gap.estimate, 3)}."
-        ),
-        subject=f"{result.learner}; {result.loss} loss; {counted(result.n_fits, 'fit')}.",
+        headline=f"{_losses(result)}\n{_verdict(result)}".strip(),
+        subject=f"{result.learner}; {loss}; trained on {counted(result.n, 'row')}; "
+        f"{counted(result.n_fits, 'fit')}.",
         sections=[
-            _overfitting(result),
-            _complexity(result),
+            gap,
+            *doubted,
+            complexity,
             *_information(result),
             _geometry(result),
-            _memorised(result),
+            rows.memorised(result),
         ],
         notes=result.notes,
+        numbers=numbers,
+        figure="losses",
     )
 
 
-def most_memorised(result: Measurement, count: int | None = None) -> Array:
-    """Positions of the rows that were used, the most memorised first."""
-    order = np.argsort(-result.memorization, kind="stable")
-    return order[: np.isfinite(result.memorization).sum()][:count]
+def _losses(result: Measurement) -> str:
+    last, loss = result.learner.rpartition("→ ")[2], result.loss
+    noun = next((noun for start, noun in _NOUNS.items() if last.startswith(start)), "learner")
+    train, test = (loss_text(value, loss) for value in (result.train_loss, result.test_loss))
+    is_exact = result.gap.status == "exact"
+    error = standard_error(result.mask_test_loss)
+    spread = (
+        ""
+        if is_exact or math.isnan(error)
+        else f" (± {change_text(error, result.test_loss, loss, 1)})"
+    )
+    others = f"{'' if is_exact else 'an estimated '}{test}"
+    if loss == "zero_one":
+        return f"This {noun} is wrong on {train} of the rows it trains on, and on {others} of the others{spread}."
+    return f"This {noun}'s {loss_name(loss)} is {train} on the rows it trains on, and {others} on the others{spread}."
 
 
-def row_name(result: Measurement, row: int) -> str:
-    name = f"Row {result.row_numbers[row]}"
-    if result._labels is None:
-        return name
-    return f"{name} ({shortened(result._labels[row])})"
+def _verdict(result: Measurement) -> str:
+    if result.baseline is None:
+        return ""
+    guess, score = result.baseline_prediction, loss_text(result.baseline, result.loss)
+    if result.loss == "zero_one":
+        constant = f'Always guessing "{shortened(guess)}" is wrong on {score}'
+    else:
+        constant = (
+            f"Always guessing {'the same' if guess is None else nearest(guess, 3)} gives {score}"
+        )
+    if result.test_loss >= result.baseline:
+        constant += ", which is no worse"
+    degree = overfitting(result)
+    few = rows_behind_gap(result) if degree else None
+    where = "" if few is None else f", mostly on {counted(few, 'row')}"
+    return f"{constant}. It {_DEGREES[degree]}{where}."
 
 
-def memorised_csv(result: Measurement, cells: Any = None) -> bytes:
-    """`cells` is a DataFrame with more to show for each input row."""
-    rows = most_memorised(result)
-    header = ["row", "memorization"]
-    columns = [result.row_numbers[rows].tolist(), result.memorization[rows].tolist()]
-    for name, column in () if cells is None else cells.items():
-        header.append(name)
-        columns.append(column.iloc[rows].tolist())
-    return csv_bytes([header, *zip(*columns, strict=True)])
+def _gap_at_a_glance(result: Measurement) -> Entry:
+    gap, base = result.gap, result.train_loss
+    size = change_text(gap.estimate, base, result.loss, 3) + " points" * (result.loss == "zero_one")
+    if gap.status == "exact":
+        return Entry("Gap", f"{size} (exact)", "exact")
+    masks = gap.method.partition(",")[0]
+    error = change_text(gap.standard_error, result.test_loss, result.loss)
+    return Entry("Gap", f"about {size} (estimate from {masks}; standard error {error})", "estimate")
 
 
 def _overfitting(result: Measurement) -> Section:
@@ -70,7 +107,6 @@ def _overfitting(result: Measurement) -> Section:
     return Section(
         "Overfitting",
         [Entry("Gap", describe(result.gap), result.gap.status, meaning)],
-        panels=["losses"],
     )
 
 
@@ -85,6 +121,12 @@ def _complexity(result: Measurement) -> Section:
     if arc.status == "estimate":
         meaning += " The loss has no known range, and a search tends to fall short of the truth."
     entries = [Entry("ARC", describe(arc), arc.status, meaning)]
+    if (typical := result.typical_arc) is not None:
+        meaning = (
+            "The same where every mask must be used equally often. It is at most ARC, and can show "
+            "that a learner is simple. It certifies no model."
+        )
+        entries.append(Entry("Typical ARC", describe(typical), typical.status, meaning))
     if (classical := result.classical) is not None:
         meaning = f"The same for {classical.method}. It ignores how the learner chooses among them."
         entries.append(Entry("Classical", describe(classical), classical.status, meaning))
@@ -101,27 +143,6 @@ def _complexity(result: Measurement) -> Section:
             "exact one, is not a bound on a model's true gap."
         ],
         ["arc"],
-    )
-
-
-def _memorised(result: Measurement) -> Section:
-    kind = "exact" if result.gap.status == "exact" else "estimate"
-    entries = [
-        Entry(
-            row_name(result, row),
-            f"{nearest(result.memorization[row], 3)} ({kind})",
-            kind,
-        )
-        for row in most_memorised(result, 10)
-        if result.memorization[row] > 0
-    ]
-    remark = "A row's mean loss when it is left out, less its mean loss when it is trained on."
-    return Section(
-        "Most memorised rows",
-        entries,
-        [remark if entries else "None was found."],
-        ["memorization"] if entries else [],
-        brief=5,
     )
 
 

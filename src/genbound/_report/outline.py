@@ -28,20 +28,25 @@ class Section:
     remarks: Sequence[str] = ()
     panels: Sequence[str] = ()  # figures, by name
     brief: int | None = None  # how many entries a terminal shows
+    is_open: bool = False  # on a page
 
 
 @dataclass(frozen=True)
 class Outline:
     title: str
-    headline: str
+    headline: str  # the answer, with a line for each thought
     subject: str
     sections: Sequence[Section]
     notes: Sequence[str] = ()
-    prints_figures: bool = True
+    numbers: Sequence[Entry] = ()  # the few behind the answer
+    figure: str | None = None  # the one that shows it
+    plotted: Sequence[str] = ()  # what `plot` draws by default, if not every panel
+    fits_one_sheet: bool = False  # then figures and folded sections are not printed
 
     @property
     def panels(self) -> list[str]:
-        return [panel for section in self.sections for panel in section.panels]
+        later = [panel for section in self.sections for panel in section.panels]
+        return [self.figure, *later] if self.figure else later
 
 
 def comparison_entry(row: Comparison) -> Entry:

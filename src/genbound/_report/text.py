@@ -1,16 +1,29 @@
 """Results as plain text for a terminal."""
 
+import math
 import textwrap
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from genbound._report.outline import Outline, Section
+from genbound._phrases import counted
+from genbound._report.outline import Entry, Outline, Section
 
 _WIDTH = 96
+_MOST_LINES = 25
+_MOST_NUMBERS = 9
+# They explain a number that the brief form does not lean on.
+_ROUTINE = (
+    "The pairs leave",
+    "No Lipschitz constant",
+    "Such a model has no",
+    "Θ̂ has over",
+    "By (4)",
+)
 
 
 def render(outline: Outline) -> str:
-    lines = [*_wrap(outline.headline), *_wrap(outline.subject)]
+    lines = [*_answer(outline), "", *wrapped(outline.subject)]
     for section in outline.sections:
         if section.entries or section.remarks:
             lines += ["", *section_lines(section)]
@@ -19,13 +32,47 @@ def render(outline: Outline) -> str:
     return "\n".join(lines)
 
 
-def section_lines(section: Section) -> list[str]:
-    lines, entries = [printable(section.title)], section.entries[: section.brief]
-    column = min(max((len(printable(entry.name)) for entry in entries), default=0), 40) + 4
+def render_briefly(outline: Outline, reading: Section | None) -> str:
+    """The answer, the numbers behind it, and as many notes and as much of the reading as fit."""
+    numbers = [replace(entry, meaning="") for entry in outline.numbers]
+    table = _entry_lines(numbers, _MOST_NUMBERS)
+    lines = [*_answer(outline), *([""] if table else []), *table, ""]
+    read = [] if reading is None else [replace(each, meaning="") for each in reading.entries]
+    room = _MOST_LINES - 1 - len(lines) - len(_entry_lines(read, 2))
+    notes = [note for note in outline.notes if not note.startswith(_ROUTINE)]
+    said, left_out = [], len(outline.notes)
+    for note in notes:
+        if len(said) + len(own := wrapped(note, "- ")) <= room:
+            said, left_out = said + own, left_out - 1
+    lines += said + _entry_lines(read, _MOST_LINES - 1 - len(lines) - len(said), lead="")
+    more = f"{counted(left_out, 'more note')} and " * bool(left_out)
+    return "\n".join([*lines, f"--details shows {more}everything else."])
+
+
+def _answer(outline: Outline) -> list[str]:
+    """A command to copy stays on one line."""
+    return [
+        line
+        for thought in outline.headline.split("\n")
+        for line in ([printable(thought)] if thought.startswith("Next: ") else wrapped(thought))
+    ]
+
+
+def _entry_lines(entries: Sequence[Entry], most: float = math.inf, lead: str = "  ") -> list[str]:
+    column = min(max((len(printable(entry.name)) for entry in entries), default=0), 40)
+    lines: list[str] = []
     for entry in entries:
-        lines += _wrap(entry.value, f"  {printable(entry.name)}  ".ljust(column))
-        lines += _wrap(entry.meaning, " " * column)
-    return lines + _paragraphs(section.remarks, "  ")
+        name = f"{lead}{printable(entry.name)}  ".ljust(column + len(lead) + 2)
+        own = wrapped(entry.value, name) + wrapped(entry.meaning, " " * (column + len(lead) + 2))
+        if len(lines) + len(own) > most:
+            break
+        lines += own
+    return lines
+
+
+def section_lines(section: Section) -> list[str]:
+    entries = _entry_lines(section.entries[: section.brief])
+    return [printable(section.title), *entries, *_paragraphs(section.remarks, "  ")]
 
 
 def printable(text: str) -> str:
@@ -41,10 +88,10 @@ def shortened(value: object, most: int = 20) -> str:
 
 
 def _paragraphs(texts: Iterable[str], lead: str) -> list[str]:
-    return [line for text in texts for line in _wrap(text, lead)]
+    return [line for text in texts for line in wrapped(text, lead)]
 
 
-def _wrap(text: str, lead: str = "") -> list[str]:
+def wrapped(text: str, lead: str = "") -> list[str]:
     return textwrap.wrap(
         printable(text),
         _WIDTH,

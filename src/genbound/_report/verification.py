@@ -26,4 +26,6 @@ def outline(result: Verification) -> Outline:
         for check in result.checks
     ]
     subject = "No check can show that the rows were i.i.d. and unused, as the certificate declares."
-    return Outline("Verification", answer, subject, [Section("Checks", entries)])
+    ranked = sorted(entries, key=lambda entry: ("failed", "estimate", "passed").index(entry.kind))
+    sections = [Section("Checks", entries, is_open=True)]
+    return Outline("Verification", answer, subject, sections, numbers=ranked)

@@ -5,18 +5,25 @@ from dataclasses import replace
 from typing import Any
 
 from genbound._phrases import describe
-from genbound._report import certificate, dimension, measurement, reading, study, verification
-from genbound._report.measurement import memorised_csv as memorised_csv
+from genbound._report import (
+    certificate,
+    dimension,
+    measurement,
+    ranking,
+    reading,
+    study,
+    verification,
+)
 from genbound._report.outline import Entry, Outline, Section
-from genbound._report.text import render
+from genbound._report.rows import memorised_csv as memorised_csv
+from genbound._report.text import render, render_briefly
 from genbound._results.interval import Interval
 
 
 def _interval(result: Interval) -> Outline:
-    section = Section(
-        "Value", [Entry("Value", describe(result), result.status)], panels=["interval"]
-    )
-    return Outline("Interval", describe(result), f"Method: {result.method}.", [section])
+    section = Section("Value", [Entry("Value", describe(result), result.status)], is_open=True)
+    subject = f"Method: {result.method}."
+    return Outline("Interval", describe(result), subject, [section], figure="interval")
 
 
 _OUTLINES: dict[str, Callable[[Any], Outline]] = {
@@ -24,29 +31,40 @@ _OUTLINES: dict[str, Callable[[Any], Outline]] = {
     "dimension": dimension.outline,
     "interval": _interval,
     "measurement": measurement.outline,
+    "ranking": ranking.outline,
     "study": study.outline,
     "verification": verification.outline,
 }
 
 
-def _outline(result: Any) -> Outline:
+def _outline(result: Any, next_step: str | None = None) -> Outline:
     outline = _OUTLINES[result._kind](result)
+    if next_step:
+        outline = replace(outline, headline=f"{outline.headline}\nNext: {next_step}")
     if getattr(result, "reading", None) is None:
         return outline
     return replace(outline, sections=[*outline.sections, reading.section(result.reading)])
 
 
-def text(result: Any) -> str:
-    return render(_outline(result))
+def text(result: Any, *, details: bool = True, next_step: str | None = None) -> str:
+    outline = _outline(result, next_step)
+    if details:
+        return render(outline)
+    return render_briefly(
+        outline, outline.sections[-1] if getattr(result, "reading", None) else None
+    )
 
 
 def figure(result: Any, panel: str | None, ax: Any) -> Any:
     from genbound._report.figures.display import display
 
-    return display(result, _outline(result).panels, panel, ax)
+    outline = _outline(result)
+    return display(
+        result, outline.panels if panel else outline.plotted or outline.panels, panel, ax
+    )
 
 
-def page(result: Any, *, whole: bool) -> str:
+def page(result: Any, *, whole: bool, next_step: str | None = None) -> str:
     from genbound._report.page import html
 
-    return html(result, _outline(result), whole_page=whole)
+    return html(result, _outline(result, next_step), whole_page=whole)

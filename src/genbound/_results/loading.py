@@ -17,6 +17,7 @@ from genbound._results.comparison import Comparison
 from genbound._results.dimension import Cover, Dimension
 from genbound._results.interval import Interval
 from genbound._results.measurement import Measurement
+from genbound._results.ranking import Ranking
 from genbound._results.study import Study
 from genbound._results.verification import Verification
 from genbound._types import Array
@@ -27,6 +28,7 @@ _KINDS: dict[str, tuple[type, str]] = {
     "certificate": (Certificate, "risk_bound"),
     "verification": (Verification, "checks"),
     "study": (Study, "arc_rate"),
+    "ranking": (Ranking, "correlations"),
     "dimension": (Dimension, "focal"),
     "cover": (Cover, "sets"),
     "interval": (Interval, "standard_error"),
@@ -111,6 +113,10 @@ def _converter() -> cattrs.Converter:
     for kind in (bool, int, float):
         converter.register_structure_hook(kind, _number)
     converter.register_structure_hook_func(lambda kind: kind == Array, _array)
+    converter.register_structure_hook_func(
+        lambda kind: kind == Array | None,
+        lambda values, _: values if values is None else _array(values, _),
+    )
     converter.register_structure_hook(pd.DataFrame, _table)
 
     def of_data_fields(kind: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from genbound._files import write_whole
 from genbound._results.base import NOT_DATA, Report, views
@@ -50,6 +50,9 @@ class Measurement(Report):
         The rows in each training set, and the number of trainings.
     arc
         The algorithm-dependent Rademacher complexity of this supersample (Definition 1).
+    typical_arc
+        ARC where every mask must be used equally often; see docs/numbers.md. It is at most ARC, and
+        has both ends for any learner. None if the loss is unbounded and the masks are a sample.
     classical
         The Rademacher complexity of the whole class that the learner picks from, where known.
     path, path_reason
@@ -58,9 +61,14 @@ class Measurement(Report):
         Test loss less training loss, as a mean over all 2ⁿ masks of this supersample.
     train_loss, test_loss
         Means over the uniformly drawn masks, or over all masks.
+    baseline, baseline_prediction
+        The mean loss of the best constant on these rows, and that constant, where known.
     memorization
         For each input row, its mean loss when left out less its mean loss when trained on. NaN
         for a row that was not used.
+    suspicion
+        For each input row, over the fits that left it out: one less the mean probability of its own
+        label; for numbers, its mean absolute residual; without probabilities, its mean loss.
     information
         f-CMI, e-CMI, the loss-difference bound and, on request, stability.
     dimension, space
@@ -110,8 +118,13 @@ class Measurement(Report):
     notes: tuple[str, ...]
     loss_definition: str = ""
     reading: TableReading | None = None
+    typical_arc: Interval | None = None
+    suspicion: Array | None = None
+    baseline: float | None = None
+    baseline_prediction: Any = None
+    _preferred: Array | None = field(default=None, metadata=NOT_DATA)
     _labels: Array | None = field(default=None, metadata=NOT_DATA)
 
     def save_memorized(self, path: str | os.PathLike[str]) -> None:
-        """Write the rows' numbers and memorisation as CSV, the most memorised first."""
+        """Write the rows' numbers, memorisation and suspicion as CSV, the most memorised first."""
         write_whole(path, views().memorised_csv(self))

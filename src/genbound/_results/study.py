@@ -17,11 +17,12 @@ class Study(Report):
     table
         A DataFrame with one row per supersample: `n`, `repeat`, `n_fits`, `train_loss`,
         `test_loss`, `gap`, `arc`, `arc_lower`, `arc_upper`, `arc_status`, `classical`, `f_cmi`,
-        `f_cmi_permuted`, `e_cmi`, `loss_difference`, `dimension_lower` and `dimension_upper`.
+        `f_cmi_permuted`, `e_cmi`, `loss_difference`, `dimension_lower`, `dimension_upper` and
+        `typical_arc`.
     summary
         A DataFrame with one row per size and quantity: `n`, `quantity`, `mean`, `standard_error`,
         and Student's interval `low` to `high`. All are estimates. The quantities "gap" and
-        "twice_arc" are the two sides of (4).
+        "twice_arc" are the two sides of (4); "train_loss" and "test_loss" are the learning curves.
     arc_rate
         The slope of ln ARC against ln n; NaN with a single size.
     rows_reused

@@ -42,8 +42,8 @@ class _Resident:
     batch_size: int
     revision: int
 
-    def fit(self, masks: Array) -> Fits:
-        return _RESIDENT[self.name].fit(masks)
+    def fit(self, masks: Array, with_chances: bool = False) -> Fits:
+        return _RESIDENT[self.name].fit(masks, with_chances)
 
 
 def on_cluster(client: Any, calls: Sequence[Callable[[], Any]]) -> Iterator[Any]:

@@ -45,6 +45,7 @@ class Retrainer:
         self.n_one_class = 0
         self.is_repeatable = True  # until some mask gives two different fits
         self.finished: list[tuple[Array, Fits]] = []  # the batches of the latest run, as they end
+        self.lacks_chances = False  # because an earlier release stored its fits without them
         self._trainer = trainer
         self._planned = planned
         self._n_jobs = n_jobs
@@ -57,8 +58,13 @@ class Retrainer:
         to_check = 64 if store and store.in_doubt else self._repeats
         self._stored_to_check = -(-to_check // trainer.batch_size)
 
-    def run(self, masks: Array, *, keep_parameters: bool = False) -> Fits:
-        tasks = self._tasks(masks, keep_parameters)
+    def run(
+        self, masks: Array, *, keep_parameters: bool = False, with_chances: bool = False
+    ) -> Fits:
+        tasks = [
+            dataclasses.replace(task, with_chances=with_chances)
+            for task in self._tasks(masks, keep_parameters)
+        ]
         done = self._stored(tasks)
         self.finished = [(task.masks, fits) for task, fits in done.items()]
         for fits in done.values():
@@ -98,6 +104,9 @@ class Retrainer:
         self._stored_to_check -= len(checked)
         self._has_repeated |= len(checked) > 1
         now = dict(self._execute(checked))
+        self.lacks_chances |= any(
+            now[task].chances is not None and stored[task].chances is None for task in checked
+        )
         if not all(now[task].matches(stored[task]) for task in checked):
             if all([fits.matches(now[task]) for task, fits in self._execute(checked[:4] * 2)]):  # noqa: C419 - the pool must finish
                 raise ValueError(
@@ -214,6 +223,7 @@ class _Task:
     start: int
     keep_parameters: bool
     config: dict[str, Any]
+    with_chances: bool = False
 
     @property
     def key(self) -> tuple[Array, int | None, int]:
@@ -222,7 +232,9 @@ class _Task:
     def __call__(self) -> tuple[int, Fits, _Warnings]:
         try:
             return _apart(
-                self.start, lambda: self._within_memory(self.trainer.fit(self.masks)), self.config
+                self.start,
+                lambda: self._within_memory(self.trainer.fit(self.masks, self.with_chances)),
+                self.config,
             )
         except Exception as error:
             error.add_note(

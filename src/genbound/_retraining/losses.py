@@ -21,7 +21,7 @@ from genbound._retraining.outputs import (
     predictions_of,
     probabilities,
 )
-from genbound._retraining.rows import copied, count_rows
+from genbound._retraining.rows import copied, count_rows, take
 from genbound._types import Array, Rows
 
 LEAST_PROBABILITY = 1e-6
@@ -174,6 +174,16 @@ class Scorer:
         numbers = class_numbers(predictions[:, 0], self.classes)
         self._check_labels(predictions[numbers < 0, 0])
         return self.of_classes(numbers)
+
+    def own_chances(self, model: Any, X: Rows, rows: Array) -> Array | None:
+        """The probability that the model gives to these rows' own labels, if it gives any."""
+        if self.classes is None or not hasattr(model, "predict_proba"):
+            return None
+        try:
+            table = with_seed(self._seed, lambda: probabilities(model, take(X, rows), self.classes))
+        except Exception:  # the loss did not need them, so they must not cost the run
+            return None
+        return np.asarray(table[np.arange(len(rows)), self.codes[rows]], np.float32)
 
     def _check_labels(self, predicted: Array) -> None:
         """What no row has as its label is always wrong, so the model is probably misread."""

@@ -26,7 +26,7 @@ class Supersample:
     def training_rows(self, masks: Array) -> Array:
         return np.asarray(np.arange(self.n) + self.n * masks)
 
-    def per_input_row(self, values: Array) -> Array:
+    def per_input_row(self, values: Array | None) -> Array:
         """Put one value per supersample row back in the user's order; NaN for unused rows."""
         result = np.full(self.total, np.nan)
         result[self.positions] = values

@@ -32,10 +32,12 @@ def sample_and_search(
     witnesses, uppers = None, np.full(2, np.inf)
     if bounder is not None and budget >= 2 * bounder.rounds:
         witnesses, uppers = _guided_search(retrainer, bounder, budget, seed)
-    budget = retrainer.n_fits if witnesses else budget - budget % (2 * sign_pairs(budget))
+    budget = retrainer.n_fits if witnesses else max_fits - uniform_count(max_fits)
     masks = coin_flips(stream(seed, "masks"), max_fits - budget, n)
     with _gap_if_interrupted(lambda: retrainer.finished):
-        fits = retrainer.run(masks, keep_parameters=problem.parameters is not None)
+        fits = retrainer.run(
+            masks, keep_parameters=problem.parameters is not None, with_chances=True
+        )
     with _gap_if_interrupted(lambda: [(masks, fits)]):
         if witnesses:
             witnesses.offer(masks, fits.losses[:, n:])
@@ -69,6 +71,12 @@ def sample_and_search(
         plain = witnesses.lower_bound(widths, delta / 2, seed)
         return masks, fits, dataclasses.replace(plain, delta=plain.delta * 2), True
     return masks, fits, _with_upper(arc, min(upper, arc.upper), width, delta, bounder.name), False
+
+
+def uniform_count(max_fits: int) -> int:
+    """The masks that are drawn uniformly beside the general search, which takes whole rounds."""
+    budget = 3 * max_fits // 5
+    return max_fits - budget + budget % (2 * sign_pairs(budget))
 
 
 @contextmanager

@@ -15,11 +15,13 @@ from genbound._checks import check_count, check_flag
 from genbound._complexity import information
 from genbound._complexity.rademacher import rademacher
 from genbound._complexity.signs import every_mask
+from genbound._complexity.suspicion import preferred_classes
 from genbound._families.routes import Route, choose_route
 from genbound._phrases import counted
 from genbound._random import stream
 from genbound._results.interval import Interval, unproven
 from genbound._results.measurement import Measurement
+from genbound._retraining.baseline import best_constant
 from genbound._retraining.digests import count_repeats
 from genbound._retraining.execution import Retrainer, one_thread, retraining
 from genbound._retraining.fits import Fits, Problem
@@ -71,7 +73,7 @@ def measure(
     The rows are put in n pairs, and the learner is trained again and again on one row of each
     pair. If 2ⁿ ≤ `max_fits` it is trained on every such mask. Otherwise ARC gets a lower
     confidence bound from a search, and an upper end too if the learner belongs to a known family:
-    k-NN, ridge, logistic regression, projected SGD, stumps, halfspaces or a compression scheme.
+    k-NN, linear models, projected SGD, stumps, shallow trees or a compression scheme.
     Work is limited by counts, so one seed gives one result.
 
     Parameters
@@ -127,6 +129,10 @@ def measure(
         vc_dimension=vc_dimension,
         progress=progress,
     )
+    return measured(plan)
+
+
+def measured(plan: Plan) -> Measurement:
     with one_thread():
         return _assemble(plan, _run(plan))
 
@@ -150,12 +156,15 @@ def _run(plan: Plan) -> _Run:
             untyped = partial(earlier_descriptions, plan.X, plan.y)
             store = stack.enter_context(open_store(plan.store, describe_run(plan), untyped))
         route, planned = choose_route(problem, plan.fast, plan.vc_dimension), plan.fits + plan.flips
+        route = route if plan.solves else dataclasses.replace(route, bounder=None)
         retrainer = stack.enter_context(
             retraining(route.trainer, planned, plan.n_jobs, plan.progress, store, plan.complete)
         )
         if plan.complete:
             masks, contradicted = every_mask(n := problem.sample.n), False
-            fits = retrainer.run(masks, keep_parameters=problem.parameters is not None)
+            fits = retrainer.run(
+                masks, keep_parameters=problem.parameters is not None, with_chances=True
+            )
             arc = rademacher(fits.losses[:, n:], delta=plan.delta, random_state=plan.seed)
         else:
             masks, fits, arc, contradicted = sample_and_search(retrainer, plan, route.bounder)
@@ -177,7 +186,9 @@ def _assemble(plan: Plan, run: _Run) -> Measurement:
         lipschitz=lipschitz_of(problem, fits, plan.lipschitz),
         delta=plan.delta,
         seed=plan.seed,
+        is_squared=problem.scorer.name == "squared",
     )
+    baseline, guess = best_constant(problem.scorer)
     repeats, (largest, mean) = count_repeats(plan.X, plan.y), run.stability
     result = dataclasses.replace(
         found,
@@ -188,6 +199,10 @@ def _assemble(plan: Plan, run: _Run) -> Measurement:
         path=run.route.name,
         path_reason=run.route.reason,
         memorization=problem.sample.per_input_row(found.memorization),
+        suspicion=problem.sample.per_input_row(found.suspicion),
+        baseline=baseline,
+        baseline_prediction=guess,
+        _preferred=_preferred_labels(problem, run),
         information=dataclasses.replace(found.information, stability=largest, stability_mean=mean),
         row_numbers=np.arange(problem.sample.total),
         learner=str(problem.learner),
@@ -201,22 +216,37 @@ def _assemble(plan: Plan, run: _Run) -> Measurement:
     return result if run.retrainer.is_repeatable else _as_estimates(result)
 
 
+def _preferred_labels(problem: Problem, run: _Run) -> Array | None:
+    classes, labels = problem.scorer.classes, np.full(problem.sample.total, None)
+    if classes is None or run.fits.predictions is None:
+        return None
+    numbers = preferred_classes(run.masks, run.fits.predictions, len(classes))
+    labels[problem.sample.positions] = np.array([*classes.tolist(), None], object)[numbers]
+    return labels
+
+
 def _as_estimates(result: Measurement) -> Measurement:
     """Without one model for each mask, Θ̂ is not defined, and nothing about it is proven."""
-    arc, gap = (
+    arc, gap, *typical = (
         unproven(
             value.estimate,
             f"{value.method}, of a learner that does not repeat itself",
             value.standard_error or math.nan,
         )
-        for value in (result.arc, result.gap)
+        for value in (result.arc, result.gap, result.typical_arc)
+        if value is not None
     )
     comparisons = tuple(
         dataclasses.replace(row, status="estimate") if row.is_bound else row
         for row in result.comparisons
     )
     return dataclasses.replace(
-        result, arc=arc, gap=gap, comparisons=comparisons, notes=(UNREPEATABLE, *result.notes)
+        result,
+        arc=arc,
+        gap=gap,
+        typical_arc=next(iter(typical), None),
+        comparisons=comparisons,
+        notes=(UNREPEATABLE, *result.notes),
     )
 
 
@@ -243,6 +273,8 @@ def _notes(problem: Problem, run: _Run, repeats: int) -> tuple[str, ...]:
             "Some mask picks a single class. ARC counts that constant model, which a classical "
             "class may not hold."
         )
+    if retrainer.lacks_chances and run.fits.chances is None:
+        notes.append("The store holds no probabilities, so suspicion is the left-out loss.")
     if unused := problem.sample.total - 2 * problem.sample.n:
         notes.append(f"The pairs leave {counted(unused, 'row')} of the data unused.")
     if repeats:

@@ -55,6 +55,7 @@ class Plan:
     lipschitz: float | None
     vc_dimension: int | None
     progress: Progress | None
+    solves: bool = True  # whether a bounder may serve, or all learners get the same search
 
     def __post_init__(self) -> None:
         check_delta(self.delta)

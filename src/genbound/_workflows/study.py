@@ -20,6 +20,7 @@ from genbound._retraining.remarks import remarks_on_data
 from genbound._retraining.rows import check_data, take, with_targets
 from genbound._types import Rows
 from genbound._workflows.measure import UNREPEATABLE, measure
+from genbound._workflows.summary import ONLY_THE_GAP
 
 _QUANTITIES = [
     "gap",
@@ -31,6 +32,9 @@ _QUANTITIES = [
     "f_cmi_permuted",
     "e_cmi",
     "loss_difference",
+    "train_loss",
+    "test_loss",
+    "typical_arc",
 ]
 
 
@@ -46,7 +50,7 @@ def study(
     store: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Study:
-    """Estimate both sides of (4), and how they fall with n.
+    """Would more rows help? The losses, the gap and ARC, as they change with n.
 
     Parameters
     ----------
@@ -92,13 +96,21 @@ def study(
                 store=None if store is None else Path(store) / f"n{n}-{repeat}",
                 **options,
             )
-            if UNREPEATABLE in result.notes and UNREPEATABLE not in notes:
-                notes.append(UNREPEATABLE)
+            notes += [
+                note
+                for note in (UNREPEATABLE, ONLY_THE_GAP)
+                if note in result.notes and note not in notes
+            ]
             rows.append({"n": n, "repeat": repeat, **_row(result)})
     table = pd.DataFrame(rows)
     if (table["arc_status"] != "exact").any():
         notes.append(
             "Where ARC is not exact, its estimate is the best found, and tends to be too low."
+        )
+    if table["arc_status"].nunique() > 1:
+        notes.append(
+            "ARC was found in different ways (see arc_status), and a searched figure is lower than "
+            "a solved one. So its change with n is not the learner's alone."
         )
     arc = table.groupby("n")["arc"].mean()
     has_rate = len(arc) > 1 and (arc > 0).all()
@@ -159,6 +171,7 @@ def _row(result: Measurement) -> dict[str, Any]:
         "e_cmi": found.e_cmi,
         "loss_difference": found.loss_difference,
     }
+    typical = result.typical_arc
     return {
         "n_fits": result.n_fits,
         "train_loss": result.train_loss,
@@ -172,6 +185,7 @@ def _row(result: Measurement) -> dict[str, Any]:
         "f_cmi_permuted": math.nan if found.f_cmi_permuted is None else found.f_cmi_permuted,
         "dimension_lower": result.dimension.lower,
         "dimension_upper": result.dimension.upper,
+        "typical_arc": math.nan if typical is None else typical.estimate,
     }
 
 

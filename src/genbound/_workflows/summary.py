@@ -4,6 +4,8 @@ import numpy as np
 
 from genbound._complexity import gap
 from genbound._complexity.information import information
+from genbound._complexity.suspicion import suspicion
+from genbound._complexity.typical import typical_arc
 from genbound._random import stream
 from genbound._results.interval import Interval
 from genbound._results.measurement import Measurement
@@ -12,6 +14,10 @@ from genbound._types import Array
 from genbound._workflows.model_geometry import model_geometry
 
 _SHOWN_MASKS = 2000
+ONLY_THE_GAP = (
+    "The search for ARC found nothing beyond half the gap, where it starts. So this lower end "
+    "says no more than the gap does, and the true ARC may be far higher."
+)
 
 
 def summarise(
@@ -24,6 +30,7 @@ def summarise(
     lipschitz: float | None,
     delta: float,
     seed: int,
+    is_squared: bool = False,
 ) -> Measurement:
     """What all masks, or uniformly drawn ones, show when nothing is known of the learner."""
     n = masks.shape[1]
@@ -38,6 +45,15 @@ def summarise(
         n=n,
         n_fits=len(masks),
         arc=arc,
+        typical_arc=typical_arc(
+            masks,
+            fits.losses[:, n:],
+            loss_range,
+            complete=complete,
+            delta=delta,
+            rng=stream(seed, "typical"),
+        ),
+        suspicion=suspicion(masks, fits.losses, fits.chances, is_squared=is_squared),
         classical=None,
         path="given losses",
         path_reason=None,
@@ -62,5 +78,12 @@ def summarise(
         random_state=int(seed),
         n_repeated_rows=None,
         n_one_class_fits=0,
-        notes=geometry.notes,
+        notes=(*[ONLY_THE_GAP] * _is_only_the_gap(arc, test - train), *geometry.notes),
     )
+
+
+def _is_only_the_gap(arc: Interval, gaps: Array) -> bool:
+    """Within a tenth, or two standard errors."""
+    half = max(float(gaps.mean()), 0) / 2
+    margin = max(half / 10, 2 * float(np.nan_to_num(arc.standard_error)))
+    return arc.status in ("lower_bound", "estimate") and 0 < half >= arc.estimate - margin

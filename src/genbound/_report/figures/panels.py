@@ -9,9 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from genbound._phrases import nearest
 from genbound._report import measurement, study
 from genbound._report.figures.guarantees import draw_guarantees
+from genbound._report.figures.learners import draw_learning, draw_ranking, label_losses
 from genbound._report.figures.marks import AMBER, BLUE, GREEN, GREY, Mark, draw_marks
+from genbound._report.rows import most_memorised, row_name
 from genbound._results.certificate import Certificate
 from genbound._results.dimension import Dimension
 from genbound._results.interval import Interval
@@ -28,16 +31,28 @@ def _losses(ax: Axes, result: Measurement) -> None:
     ax.plot(result.train_loss, result.test_loss, "+", color="black", markersize=13, label="mean")
     low, high = min(train.min(), test.min()), max(train.max(), test.max())
     ax.plot([low, high], [low, high], color=GREY, linewidth=1, label="no gap")
-    ax.set(xlabel="loss on the training rows", ylabel="loss on the other rows")
-    ax.xaxis.set_major_locator(MaxNLocator(5))
+    for axis, which in (ax.xaxis, " on the training rows"), (ax.yaxis, " on the others"):
+        label_losses(axis, result.loss, which)
+    if result.loss == "squared":  # on the scale of its root, which has the target's units
+        root = (lambda v: np.sign(v) * np.sqrt(np.abs(v)), lambda v: v * np.abs(v))
+        ticks = MaxNLocator(4).tick_values(*np.sqrt([low, high])).clip(0) ** 2
+        ax.set_xscale("function", functions=root)
+        ax.set_yscale("function", functions=root)
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_ticks(ticks, [nearest(tick**0.5, 3) for tick in ticks])
     ax.legend(fontsize=9, frameon=False, loc="best")
 
 
 def _arc(ax: Axes, result: Measurement) -> None:
     marks = [Mark.of_interval("ARC", result.arc)]
+    if result.typical_arc is not None:
+        marks.append(Mark.of_interval("Typical ARC", result.typical_arc))
     if result.classical is not None:
         marks.append(Mark.of_interval("Classical", result.classical))
-    marks.append(Mark.of_interval("Gap", result.gap))
+    # With few masks the gap's proven interval is wide, and would set the scale.
+    marks.append(
+        Mark("Gap", "exact" if result.gap.status == "exact" else "estimate", result.gap.estimate)
+    )
     marks += [
         Mark(name, "estimate", value) for name, value, _ in measurement.information_scores(result)
     ]
@@ -93,11 +108,9 @@ def _models(ax: Axes, result: Measurement) -> None:
 
 
 def _memorised(ax: Axes, result: Measurement) -> None:
-    rows = measurement.most_memorised(result, 10)[::-1]
+    rows = most_memorised(result, 10)[::-1]
     ax.barh(np.arange(len(rows)), result.memorization[rows], color=BLUE)
-    ax.set_yticks(
-        np.arange(len(rows)), [measurement.row_name(result, row) for row in rows], parse_math=False
-    )
+    ax.set_yticks(np.arange(len(rows)), [row_name(result, row) for row in rows], parse_math=False)
     ax.set_xlabel("loss when left out, less when trained on")
 
 
@@ -153,6 +166,8 @@ PANELS: dict[str, tuple[str, Callable[[Axes, Any], None]]] = {
     "cover": ("The cover, laid flat", _cover),
     "guarantees": ("What is guaranteed", draw_guarantees),
     "comparisons": ("Bounds on the risk", _comparisons),
+    "ranking": ("Held-out and training loss", draw_ranking),
+    "learning": ("Learning curves", draw_learning),
     "sizes": ("Against the size of the training set", _against_n),
     "interval": ("What is known", _interval),
 }

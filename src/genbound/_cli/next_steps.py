@@ -1,0 +1,49 @@
+"""The command that a user would run next, ready to copy."""
+
+import dataclasses
+import shlex
+from pathlib import Path
+
+from genbound._cli.options import Model, Reading
+from genbound._report.verdicts import overfitting
+from genbound._results.measurement import Measurement
+
+# Each preset's setting that most changes how much it overfits.
+_SWEEPS = {
+    "tree": "max_depth=2,3,5,8",
+    "forest": "min_samples_leaf=1,5,20",
+    "boosting": "max_depth=2,4,8",
+    "xgboost": "max_depth=2,4,6",
+    "lightgbm": "num_leaves=4,10,31",
+    "knn": "n_neighbors=1,5,15,45",
+    "logistic": "C=0.01,0.1,1",
+    "ridge": "alpha=1,10,100",
+    "mlp": "alpha=0.0001,0.1,10",
+}
+
+
+def table_flags(data: Path | None, target: str | None, reading: Reading, model: Model) -> list[str]:
+    """The arguments that pose the same problem again."""
+    given = {
+        "target": target,
+        **dataclasses.asdict(reading),
+        "task": model.task,
+        "loss": model.loss,
+    }
+    words = [] if data is None else [str(data)]
+    if (day_first := given.pop("day_first")) is not None:
+        words.append("--day-first" if day_first else "--month-first")
+    for name, value in given.items():
+        for each in () if value is None else value if isinstance(value, tuple) else [value]:
+            flag, text = f"--{name.replace('_', '-')}", str(each)
+            words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+    return words
+
+
+def after_measure(result: Measurement, name: str, table: list[str]) -> str | None:
+    """A sweep if it overfits, and otherwise other learners."""
+    if result.baseline is None:
+        return None
+    if overfitting(result) and (sweep := _SWEEPS.get(name.lower())):
+        table = [*table, *["--model", name] * (name != "tree"), "--sweep", sweep]
+    return shlex.join(["genbound", "compare", *table])

@@ -1,0 +1,89 @@
+"""Single rows of a measurement: those that are memorised, and those whose label is in doubt."""
+
+from typing import Any
+
+import numpy as np
+
+from genbound._phrases import nearest
+from genbound._report.outline import Entry, Section
+from genbound._report.spreadsheet import csv_bytes
+from genbound._report.text import shortened
+from genbound._results.measurement import Measurement
+from genbound._types import Array
+
+
+def most_memorised(result: Measurement, count: int | None = None) -> Array:
+    """Positions of the rows that were used, the most memorised first."""
+    order = np.argsort(-result.memorization, kind="stable")
+    return order[: np.isfinite(result.memorization).sum()][:count]
+
+
+def row_name(result: Measurement, row: int) -> str:
+    name = f"Row {result.row_numbers[row]}"
+    if result._labels is None:
+        return name
+    return f"{name} ({shortened(result._labels[row])})"
+
+
+def memorised_csv(result: Measurement, cells: Any = None) -> bytes:
+    """`cells` is a DataFrame with more to show for each input row."""
+    rows = most_memorised(result)
+    header = ["row", "memorization"]
+    columns = [result.row_numbers[rows].tolist(), result.memorization[rows].tolist()]
+    for name, column in () if cells is None else cells.items():
+        header.append(name)
+        columns.append(column.iloc[rows].tolist())
+    # After the cells, since programs may count on their places.
+    for name, values in ("suspicion", result.suspicion), ("preferred_label", result._preferred):
+        if values is not None:
+            header.append(name)
+            columns.append(values[rows].tolist())
+    return csv_bytes([header, *zip(*columns, strict=True)])
+
+
+def memorised(result: Measurement) -> Section:
+    kind = "exact" if result.gap.status == "exact" else "estimate"
+    entries = [
+        Entry(
+            row_name(result, row),
+            f"{nearest(result.memorization[row], 3)} ({kind})",
+            kind,
+        )
+        for row in most_memorised(result, 10)
+        if result.memorization[row] > 0
+    ]
+    remark = "A row's mean loss when it is left out, less its mean loss when it is trained on."
+    return Section(
+        "Most memorised rows",
+        entries,
+        [remark if entries else "None was found."],
+        ["memorization"] if entries else [],
+        brief=5,
+    )
+
+
+def suspects(result: Measurement) -> list[Section]:
+    if result.suspicion is None:
+        return []
+    kind = "exact" if result.gap.status == "exact" else "estimate"
+    entries = [
+        Entry(
+            row_name(result, row),
+            f"{nearest(result.suspicion[row], 3)} ({kind}){_advice(result, row)}",
+            kind,
+        )
+        for row in np.argsort(-result.suspicion, kind="stable")[:10]
+        if result.suspicion[row] > 0
+    ]
+    remark = (
+        "How far the models that did not train on a row are from its label. A high value can be a "
+        "wrong label, or a row that this learner cannot get right."
+    )
+    return [Section("Most suspect rows", entries, [remark], brief=5)] * bool(entries)
+
+
+def _advice(result: Measurement, row: int) -> str:
+    if result._preferred is None or result._labels is None:
+        return ""
+    label = result._preferred[row]
+    return "" if label in (None, result._labels[row]) else f"; the models prefer {shortened(label)}"

@@ -1,0 +1,65 @@
+"""Judgements in words, by the rules in docs/numbers.md, and losses as people read them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from genbound._phrases import nearest
+
+_OVERFITTING = (0.02, 0.15, 0.4)  # of a constant's loss
+_FEW_ROWS = 0.1
+_SLIGHT = 0.02  # of the held-out loss
+
+
+def overfitting(result: Any) -> int:
+    """From 0, hardly at all, to 3, heavily."""
+    gap = result.gap
+    if not result.baseline or gap.estimate <= 2 * np.nan_to_num(gap.standard_error):
+        return 0
+    return sum(gap.estimate >= share * result.baseline for share in _OVERFITTING)
+
+
+def rows_behind_gap(result: Any) -> int | None:
+    """The fewest rows that make up over half of the gap, if they are few."""
+    values = np.sort(result.memorization[np.isfinite(result.memorization)])[::-1]
+    count = int(np.sum(values.cumsum() <= values.sum() / 2)) + 1
+    return count if count <= _FEW_ROWS * len(values) else None
+
+
+def more_rows_help(fall: float, error: float, test_loss: float, gap: float) -> bool | None:
+    """From the held-out loss's fall between the two largest sizes. None if it is unclear."""
+    if fall > max(2 * error, _SLIGHT * test_loss):
+        return True
+    is_flat = fall + 2 * error < _SLIGHT * test_loss
+    return False if is_flat or gap <= 5 * _SLIGHT * test_loss else None
+
+
+def in_units(value: float, loss: str) -> float:
+    """A mean squared error becomes its root, which has the target's units."""
+    return math.sqrt(max(value, 0)) if loss == "squared" else value
+
+
+def loss_text(value: float, loss: str) -> str:
+    if loss != "zero_one":
+        return nearest(in_units(value, loss), 3)
+    return (
+        f"{100 * value:.1f}%"
+        if value == 0 or abs(value) >= 0.001
+        else f"{nearest(100 * value, 2)}%"
+    )
+
+
+def change_text(change: float, base: float, loss: str, digits: int = 2) -> str:
+    """A difference or an error near `base`, in the units of `loss_text`; points for a rate."""
+    size = in_units(base + change, loss) - in_units(base, loss)
+    return nearest(100 * size if loss == "zero_one" else size, digits)
+
+
+def loss_name(loss: str) -> str:
+    names = {
+        "zero_one": "error rate",
+        "squared": "root-mean-square error",
+        "absolute": "mean absolute error",
+    }
+    return names.get(loss, f"mean {loss.replace('brier', 'Brier')} loss")

@@ -1,0 +1,45 @@
+"""The result of `compare`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from genbound._results.base import Report
+from genbound._results.reading import TableReading
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Ranking(Report):
+    """Learners on the same supersample and masks. It speaks of these rows, and guarantees nothing.
+
+    Attributes
+    ----------
+    table
+        A DataFrame with one row per learner, the lowest held-out loss first. It has `name`,
+        `test_loss`, `train_loss` and `gap`; the `difference` in test loss from the best, with its
+        `difference_standard_error` over masks; each measure; and the `learner` in words. `arc` is the
+        best that the same search found for each, unless `arc_status` is "exact". `arc_lower`,
+        `typical_arc_lower` and `typical_arc_upper` are proven ends.
+    correlations
+        Each measure's Kendall τ with the gap; NaN where either does not vary.
+    n, n_masks
+        The rows in each training set, and the masks that the losses are means over.
+    baseline
+        The mean loss of the best constant, where known.
+    loss, delta, random_state, notes
+        What was measured, and what else a reader should know.
+    reading
+        How the command read its file; otherwise None.
+    """
+
+    table: pd.DataFrame
+    correlations: Mapping[str, float]
+    n: int
+    n_masks: int
+    baseline: float | None
+    loss: str
+    delta: float
+    random_state: int
+    notes: tuple[str, ...]
+    reading: TableReading | None = None

@@ -1,0 +1,98 @@
+"""`compare`, and the commands `compare` and `study`."""
+
+import json
+
+import numpy as np
+import pytest
+from reference import cancer
+from scipy.stats import kendalltau
+from sklearn.linear_model import Ridge
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+import genbound as gb
+from genbound._retraining.fits import Problem
+
+X, Y = cancer(60)
+LEARNERS = {
+    "stump": DecisionTreeClassifier(max_depth=1),
+    "tree": DecisionTreeClassifier(),
+    "3-NN": KNeighborsClassifier(3),
+    "Bayes": GaussianNB(),
+}
+
+
+def test_each_row_is_what_the_learner_gets_as_a_black_box():
+    ranking = gb.compare(LEARNERS, X, Y, max_fits=60)
+    alone = {
+        name: gb.measure(each, X, Y, max_fits=60, fast=False) for name, each in LEARNERS.items()
+    }
+    table, best = ranking.table, alone[ranking.table["name"][0]]
+    assert table["test_loss"].is_monotonic_increasing
+    for row in table.itertuples():
+        found = alone[row.name]
+        paired = found.mask_test_loss - best.mask_test_loss
+        assert (row.test_loss, row.arc, row.gap) == (
+            found.test_loss,
+            found.arc.estimate,
+            found.gap.estimate,
+        )
+        assert row.difference == pytest.approx(paired.mean())
+        assert row.difference_standard_error == pytest.approx(
+            paired.std(ddof=1) / len(paired) ** 0.5
+        )
+    assert ranking.correlations["f_cmi"] == kendalltau(table["f_cmi"], table["gap"]).statistic
+    assert "these rows" in str(ranking)
+
+
+def test_a_users_measure_a_store_and_json(tmp_path, monkeypatch):
+    learners = {"a/b": GaussianNB(), "A B": GaussianNB(var_smoothing=5), "tree": LEARNERS["tree"]}
+    own = {"smoothing": lambda model: getattr(model, "var_smoothing", None)}
+    first = gb.compare(learners, X, Y, max_fits=30, measures=own, store=tmp_path / "run")
+    assert first.table.set_index("name")["smoothing"]["A B"] == 5
+    assert abs(first.correlations["smoothing"]) == 1
+    (path := tmp_path / "ranking.json").write_text(json.dumps(first.to_dict(), allow_nan=False))
+    assert gb.load(path).to_dict() == first.to_dict()
+    trained, train = [], Problem.train
+    monkeypatch.setattr(Problem, "train", lambda *given: trained.append(1) or train(*given))
+    again = gb.compare(learners, X, Y, max_fits=30, store=tmp_path / "run")
+    assert again.table.equals(first.table.drop(columns="smoothing"))
+    assert len(trained) < 10
+
+
+@pytest.mark.parametrize(
+    ("learners", "options", "cause"),
+    [
+        ([GaussianNB()], {}, "map names"),
+        ({"a": GaussianNB(), "b": Ridge()}, {}, "one loss"),
+        (LEARNERS, {"measures": {"gap": len}}, "does not use already"),
+        (LEARNERS, {"measures": {"own": lambda model: [1, 2]}}, "one number"),
+    ],
+)
+def test_refusals(learners, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        gb.compare(learners, X, Y, **options)
+
+
+def test_the_command_sweeps(command, birds):
+    line = "compare", birds, "--target", "kind", "--max-fits", 20
+    found = command.json(*line, "--sweep", "max_depth=1, none", "--sweep", "min_samples_leaf=1,15")
+    assert len(found["table"]) == 4
+    assert found["table"][-1]["name"].endswith("min_samples_leaf=15")
+    assert len(command.json(*line)["table"]) == 4
+    assert "KEY=V1,V2" in command.error(*line, "--sweep", "max_depth")
+
+
+@pytest.mark.parametrize(
+    ("model", "answer"), [("knn", "More rows should help"), ("stump", "More rows are unlikely")]
+)
+def test_study_says_whether_more_rows_help(model, answer, command, tmp_path):
+    points = np.random.default_rng(0).uniform(-1, 1, (4000, 2))
+    table = np.c_[points, np.sin(9 * points[:, 0]) * points[:, 1] + 0.4 > 0]
+    np.savetxt(path := tmp_path / "waves.csv", table, delimiter=",", header="a,b,y", comments="")
+    line = "study", path, "--target", "y", "--model", model, "--sizes", "200,400", "--max-fits", 10
+    assert command.text(*line).startswith(answer)
+    assert {"train_loss", "test_loss", "gap"} < {
+        row["quantity"] for row in command.json(*line)["summary"]
+    }
