@@ -1,11 +1,19 @@
 """The manual's code runs, and what it points to exists."""
 
+import doctest
+import inspect
+import os
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
+from conftest import optional
+from docstring_parser import parse
 
 import genbound as gb
 
@@ -45,3 +53,54 @@ def test_the_reference_names_everything_public():
     text = (ROOT / "docs" / "reference.md").read_text("utf-8")
     public = [*gb.__all__, *gb.bounds.__all__, *gb.geometry.__all__]
     assert [name for name in public if not re.search(rf"[`.]{name}\b", text)] == []
+
+
+PUBLIC = {
+    f"{module.__name__}.{name}": getattr(module, name)
+    for module in (gb, gb.bounds, gb.geometry)
+    for name in module.__all__
+    if name not in ("bounds", "geometry", "torch", "__version__")
+} | {"genbound.torch.TorchLearner": None}
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_public_name_is_described_and_its_example_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    thing = PUBLIC[name] or (optional("torch") and gb.torch.TorchLearner)
+    text = inspect.getdoc(thing)
+    assert f"::: {name}\n" in (ROOT / "docs" / "api.md").read_text("utf-8")
+    if inspect.isfunction(thing):
+        described = re.findall(r"\w+", " ".join(each.arg_name for each in parse(text).params))
+        assert set(inspect.signature(thing).parameters) == set(described)
+        assert parse(text).returns
+    else:
+        assert parse(text).params
+    example = doctest.DocTestParser().get_doctest(text, {"gb": gb, "np": np}, name, None, 0)
+    failed, tried = doctest.DocTestRunner().run(example)
+    assert (failed, tried > 0) == (0, True)
+
+
+def test_the_readme_shows_real_output(command):
+    """But for its digits, which can differ between versions of scikit-learn."""
+    shown = re.findall(
+        r"\$ genbound (.*?)\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S
+    )
+    assert len(shown) == 3
+    for line, output in shown:
+        answer = command.text(*shlex.split(line)).partition("\n\n")[0]
+        assert re.sub(r"[\d.\s]+", " ", answer).split() == re.sub(r"[\d.\s]+", " ", output).split()
+
+
+def test_help_a_wrong_flag_and_completion_need_no_scikit_learn(tmp_path):
+    program = (
+        "import contextlib, sys; from genbound._cli.app import main\n"
+        "for line in '--help', 'compare --help', 'certify --wrong', '--install-completion "
+        "--shell bash':\n"
+        "    with contextlib.suppress(SystemExit): main(line.split())\n"
+        "sys.exit('sklearn' in sys.modules)"
+    )
+    home = {**os.environ, "HOME": str(tmp_path), "XDG_DATA_HOME": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", program], env=home, check=True)
+    assert any(
+        "sweep" in path.read_text() for path in tmp_path.rglob("*genbound*") if path.is_file()
+    )

@@ -23,7 +23,27 @@ __all__ = ["Cover", "arc_bounds", "covering_cardinality", "covering_number", "st
 def covering_cardinality(
     points: ArrayLike, diameter: float, *, metric: str = "euclidean", time_limit: float = 10.0
 ) -> Cover:
-    """T_a of Definition 5: the fewest sets of two or more points, each at most `diameter` wide."""
+    """T_a of Definition 5: the fewest sets of two or more points, each at most `diameter` wide.
+
+    Parameters
+    ----------
+    points
+        One row per point, as in `finite_dimension`.
+    diameter
+        At least ∇.
+    metric, time_limit
+        As in `finite_dimension`.
+
+    Returns
+    -------
+    Cover
+        The sets, and both ends of T.
+
+    Examples
+    --------
+    >>> gb.geometry.covering_cardinality([0, 1, 3], 2).upper
+    2
+    """
     effort, diameter = Effort.seconds(time_limit), check_number("diameter", diameter)
     space = as_space(points, metric)
     if space.widened(diameter) < space.nearest.max():
@@ -37,7 +57,27 @@ def covering_cardinality(
 def covering_number(
     points: ArrayLike, radius: float, *, metric: str = "euclidean", time_limit: float = 10.0
 ) -> Cover:
-    """Cov(ε): the fewest closed balls of this radius, centred on the points, that cover them."""
+    """Cov(ε): the fewest closed balls of this radius, centred on the points, that cover them.
+
+    Parameters
+    ----------
+    points
+        One row per point, as in `finite_dimension`.
+    radius
+        ε.
+    metric, time_limit
+        As in `finite_dimension`.
+
+    Returns
+    -------
+    Cover
+        The balls, and both ends of their least number.
+
+    Examples
+    --------
+    >>> gb.geometry.covering_number([0, 1, 3], 1).upper
+    2
+    """
     effort, radius = Effort.seconds(time_limit), check_number("radius", radius)
     return cover_by_balls(as_space(points, metric), radius, effort)
 
@@ -47,6 +87,25 @@ def steiner_points(points: ArrayLike, radius: float, *, metric: str = "euclidean
 
     This is Lemma 18 as corrected: |P| ≤ |C|, ∇(C ∪ P) ≤ radius, Δ is unchanged, and every cover of
     C by balls of that radius centred in C covers P too.
+
+    Parameters
+    ----------
+    points
+        One row per point, as in `finite_dimension`.
+    radius
+        ε.
+    metric
+        As in `finite_dimension`, but with coordinates.
+
+    Returns
+    -------
+    ndarray
+        One row for each new point.
+
+    Examples
+    --------
+    >>> len(gb.geometry.steiner_points([0, 1, 3], 1.5))
+    1
     """
     radius = check_number("radius", radius, positive=True)
     if metric in ("hamming", "precomputed"):
@@ -77,6 +136,26 @@ def arc_bounds(
     You declare that `points` hold all of Θ̂ (any superset will do), and that on them each row's
     loss is `lipschitz`-Lipschitz and lies in a range of length `loss_range`. For a sample of Θ̂
     none of these is a bound.
+
+    Parameters
+    ----------
+    points
+        One row per point, as in `finite_dimension`.
+    n, lipschitz, loss_range
+        The training rows, L and b.
+    metric, time_limit
+        As in `finite_dimension`.
+
+    Returns
+    -------
+    tuple of Comparison
+        One for each formula.
+
+    Examples
+    --------
+    >>> rows = gb.geometry.arc_bounds([0, 1, 3], n=100, lipschitz=0.01)
+    >>> min(row.value for row in rows if row.is_bound) < 0.1
+    True
     """
     loss = LossOnSpace(
         check_count("n", n),

@@ -34,6 +34,16 @@ def rademacher(losses: ArrayLike, *, delta: float = 0.05, random_state: int = 0)
         The chance that a bracket misses.
     random_state
         The seed of the sampled signs.
+
+    Returns
+    -------
+    Interval
+        Exact for a small table, and otherwise bracketed.
+
+    Examples
+    --------
+    >>> gb.rademacher([[0, 0], [0, 1], [1, 0], [1, 1]]).estimate
+    0.5
     """
     check_delta(delta)
     rng = stream(random_state, "rademacher")

@@ -50,6 +50,14 @@ class PickToLearn(ClassifierMixin, BaseEstimator):
         The trained classifier.
     pretraining_rows_, picked_rows_, misclassified_rows_
         Positions in the training data. The last are unpicked, and are left only by `max_picks`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> gb.certify(gb.PickToLearn(DecisionTreeClassifier()), X, y).method
+    'compression'
     """
 
     def __init__(

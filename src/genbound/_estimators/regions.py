@@ -39,6 +39,11 @@ class BoundingBox(DenseEstimator):
         Each feature's least and greatest value. The box reaches a millionth of its width further.
     kept_rows_
         Positions of the rows that fix the box.
+
+    Examples
+    --------
+    >>> gb.BoundingBox().fit([[0, 0], [1, 2]]).contains([[0.5, 1], [3, 1]]).tolist()
+    [True, False]
     """
 
     _default_loss = _OUTSIDE
@@ -88,6 +93,12 @@ class MinimaxTube(RegressorMixin, DenseEstimator):
         The band is the prediction ± `half_width_`.
     kept_rows_
         Positions of the rows that fix the band.
+
+    Examples
+    --------
+    >>> tube = gb.MinimaxTube().fit([[0], [0], [1], [1]], [0, 2, 1, 3])
+    >>> round(float(tube.half_width_), 3)
+    1.0
     """
 
     _default_loss = _OUTSIDE

@@ -31,6 +31,17 @@ class CompressionScheme(BaseEstimator):
     ----------
     model_, kept_rows_
         What `rebuild` returned, and the positions of the rows that it saw.
+
+    Examples
+    --------
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> def compress(X, y):
+    ...     return [X[:, 0].argmin(), X[:, 0].argmax()]
+    >>> def rebuild(X, y):
+    ...     return KNeighborsClassifier(1).fit(X, y)
+    >>> X = np.arange(200.0)[:, None]
+    >>> gb.certify(gb.CompressionScheme(compress, rebuild, 2), X, X[:, 0] > 99.5).method
+    'compression'
     """
 
     _default_loss = "zero_one"

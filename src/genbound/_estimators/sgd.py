@@ -142,6 +142,12 @@ class ProjectedSGDClassifier(BinaryClassifier, _ProjectedSGD):
         The model, which applies to rows after their norm is clipped.
     ages_, n_steps_
         For each row that was drawn, the steps after its last use; and the number of steps.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (5000, 2))
+    >>> gb.certify(gb.ProjectedSGDClassifier(), X, X[:, 0] > 0).method
+    'sgd'
     """
 
     _SHAPES = {"logistic": (0.25, math.log(2)), "smoothed_hinge": (1.0, 0.5)}  # noqa: RUF012
@@ -204,6 +210,12 @@ class ProjectedSGDRegressor(RegressorMixin, _ProjectedSGD):
         Where the Huber loss turns linear, on that scale.
 
     The other parameters and the attributes are those of `ProjectedSGDClassifier`.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (5000, 2))
+    >>> gb.certify(gb.ProjectedSGDRegressor(target_range=(-1, 1)), X, X[:, 0]).loss_range
+    (0.0, 4.0)
     """
 
     _SHAPES = {"squared": (1.0, 0.5), "huber": (1.0, 0.5)}  # noqa: RUF012

@@ -20,6 +20,11 @@ class DecisionStump(BinaryClassifier):
         The cut. A threshold of −∞ stands for a constant prediction.
     above_
         The position in `classes_` of the class that is predicted above the threshold.
+
+    Examples
+    --------
+    >>> gb.DecisionStump().fit([[1], [2], [5]], ["a", "a", "b"]).predict([[3], [4]]).tolist()
+    ['a', 'b']
     """
 
     def fit(self, X: Rows, y: Rows) -> Self:

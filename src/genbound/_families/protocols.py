@@ -29,6 +29,11 @@ class Batch:
         Each mask's trained model, or None for a mask that needs a real fit.
     probabilities
         A function that gives the (m, classes, 2n) probabilities, for `Measurement.suspicion`.
+
+    Examples
+    --------
+    >>> gb.Batch(np.zeros((3, 10)), doubtful=[False, True, False]).losses.shape
+    (3, 10)
     """
 
     losses: Any = None
@@ -71,6 +76,19 @@ class Batcher(_OnSupersample):
         How many real fits it must agree with.
     approximates
         Whether its fits differ from real ones by more than rounding. Then it serves only n > 32.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyRegressor
+    >>> class Mean(DummyRegressor): ...
+    >>> class Means(gb.Batcher):
+    ...     name = "means"
+    ...     def fit(self, masks):
+    ...         means = np.where(masks, self.y[self.n :], self.y[: self.n]).mean(axis=1)
+    ...         return gb.Batch((means[:, None] - self.y) ** 2)
+    >>> gb.register_family(Mean, Means)
+    >>> gb.measure(Mean(), np.zeros((8, 1)), np.arange(8.0)).path
+    'means'
     """
 
     batch_size: int | None = None
@@ -116,6 +134,17 @@ class Bounder(_Bounds):
         How often `best_masks` is called, each time from the best masks so far.
     caveat
         What the bracket takes for granted, for the result's notes.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> class Guess(DummyClassifier): ...
+    >>> class TwoModels(gb.Bounder):
+    ...     def upper_bound(self, delta, rng):
+    ...         return gb.bounds.massart_arc(count=2, n=self.n)
+    >>> gb.register_family(Guess, TwoModels)
+    >>> gb.measure(Guess(), np.zeros((200, 1)), [0, 1] * 100, max_fits=20).arc.status
+    'bracketed'
     """
 
     rounds = 1
@@ -131,7 +160,25 @@ class Bounder(_Bounds):
 
 
 class Family(_Bounds):
-    """A `Batcher` and a `Bounder` in their simplest form, with every method optional."""
+    """A `Batcher` and a `Bounder` in their simplest form, with every method optional.
+
+    Parameters
+    ----------
+    estimator, X, y, loss
+        As for a `Batcher`.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyRegressor
+    >>> class Mean(DummyRegressor): ...
+    >>> class Means(gb.Family):
+    ...     def loss_table(self, masks):
+    ...         means = np.where(masks, self.y[self.n :], self.y[: self.n]).mean(axis=1)
+    ...         return (means[:, None] - self.y) ** 2
+    >>> gb.register_family(Mean, Means)
+    >>> gb.measure(Mean(), np.zeros((8, 1)), np.arange(8.0)).path
+    'user-defined family'
+    """
 
     def loss_table(self, masks: Array) -> Array | None:
         """Each mask's losses on all 2n rows, equal to a real fit's; or None for real fits."""

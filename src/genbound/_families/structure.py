@@ -39,6 +39,28 @@ def register_family(estimator_type: type, family: type) -> None:
     """Have `measure` and `loss_table` use this class for estimators of exactly this type.
 
     It is a subclass of `Batcher`, of `Bounder`, of both, or of `Family`. The latest is tried first.
+
+    Parameters
+    ----------
+    estimator_type
+        The estimator's class. Its subclasses are not covered.
+    family
+        The class that serves it.
+
+    Returns
+    -------
+    None
+        It holds for this process.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyRegressor
+    >>> class Mean(DummyRegressor): ...
+    >>> class Mine(gb.Family):
+    ...     name = "my family"
+    >>> gb.register_family(Mean, Mine)
+    >>> gb.measure(Mean(), np.zeros((8, 1)), np.arange(8.0)).path
+    'my family'
     """
     is_family = isinstance(family, type) and issubclass(family, Family | Batcher | Bounder)
     if not (isinstance(estimator_type, type) and is_family):

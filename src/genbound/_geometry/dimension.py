@@ -33,6 +33,16 @@ def finite_dimension(
     time_limit
         Seconds after which the search for T stops with a bracket. The distances themselves and
         a first cover are always computed, and the search gets at least half of the limit.
+
+    Returns
+    -------
+    Dimension
+        With the cover and the packing that prove its ends.
+
+    Examples
+    --------
+    >>> round(gb.finite_dimension([0, 1, 3]).upper, 2)
+    1.71
     """
     space, traversal, effort = traversed_space(points, metric, time_limit)
     return dimension_of(space, traversal, effort)

@@ -50,8 +50,8 @@ class TorchLearner(BaseEstimator):
     epochs, batch_size
         The passes over the rows, and the rows in each step.
     scheduler, schedule_by
-        `scheduler(optimizer)` gives a learning-rate schedule, which steps after each "epoch" or each
-        "batch". `ReduceLROnPlateau` gets the mean training loss since its last step.
+        `scheduler(optimizer)` gives a learning-rate schedule, which steps after each "epoch" or
+        each "batch". `ReduceLROnPlateau` gets the mean training loss since its last step.
     record_every
         Keeps the weights at the start and after every so many steps, also in your own loop.
     train
@@ -70,10 +70,19 @@ class TorchLearner(BaseEstimator):
     module_
         The trained module, on the CPU and in evaluation mode.
     trajectory_
-        With `record_every`: one row of all weights for each record, as `finite_dimension` takes them.
+        With `record_every`: a row of all weights for each record, for `finite_dimension`.
     classes_
         The label of each output. Whole numbers below the number of outputs stand for themselves;
         other labels take the outputs in sorted order.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> from torch import nn
+    >>> network = gb.torch.TorchLearner(lambda: nn.Linear(30, 2), epochs=2, record_every=5)
+    >>> network.fit(X, y).trajectory_.shape
+    (3, 62)
     """
 
     _gives_probabilities = False

@@ -60,15 +60,14 @@ def _losses(result: Measurement) -> str:
     train, test = (loss_text(value, loss) for value in (result.train_loss, result.test_loss))
     is_exact = result.gap.status == "exact"
     error = standard_error(result.mask_test_loss)
-    spread = (
-        ""
-        if is_exact or math.isnan(error)
-        else f" (± {change_text(error, result.test_loss, loss, 1)})"
-    )
-    others = f"{'' if is_exact else 'an estimated '}{test}"
+    spread = "" if math.isnan(error) else f", ± {change_text(error, result.test_loss, loss, 1)}"
+    others = "the others." if is_exact else f"the others (estimate{spread})."
     if loss == "zero_one":
-        return f"This {noun} is wrong on {train} of the rows it trains on, and on {others} of the others{spread}."
-    return f"This {noun}'s {loss_name(loss)} is {train} on the rows it trains on, and {others} on the others{spread}."
+        return (
+            f"This {noun} is wrong on {train} of the rows it trains on, and on {test} of {others}"
+        )
+    name = loss_name(loss)
+    return f"This {noun}'s {name} is {train} on the rows it trains on, and {test} on {others}"
 
 
 def _verdict(result: Measurement) -> str:
@@ -94,7 +93,7 @@ def _gap_at_a_glance(result: Measurement) -> Entry:
     size = change_text(gap.estimate, base, result.loss, 3) + " points" * (result.loss == "zero_one")
     if gap.status == "exact":
         return Entry("Gap", f"{size} (exact)", "exact")
-    masks = gap.method.partition(",")[0]
+    masks = gap.method.partition(",")[0].replace("uniformly drawn ", "")
     error = change_text(gap.standard_error, result.test_loss, result.loss)
     return Entry("Gap", f"about {size} (estimate from {masks}; standard error {error})", "estimate")
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:  # it needs pandas
     from genbound._results.ranking import Ranking
 
 _NAMES = {
-    "arc": "ARC, searched",
+    "arc": "Searched ARC",
     "typical_arc": "Typical ARC",
     "f_cmi": "f-CMI",
     "e_cmi": "e-CMI",
@@ -83,7 +83,7 @@ def _answer(result: "Ranking", rows: list[dict[str, Any]], kind: str) -> str:
         if loss == "zero_one"
         else f"has a {loss_name(loss)} of {score} on"
     )
-    lines = [f"The best is {shortened(best['name'], 40)}: it {said} the rows that it has not seen."]
+    lines = [f"The best is {shortened(best['name'], 40)}: it {said} unseen rows."]
     if len(rows) > 1:
         second = rows[1]
         is_clear = second["difference"] > 2 * second["difference_standard_error"]
@@ -105,7 +105,8 @@ def _behind(row: dict[str, Any], best: dict[str, Any], loss: str) -> str:
 
 def _standing(row: dict[str, Any], best: dict[str, Any], loss: str) -> str:
     test, train = (loss_text(row[key], loss) for key in ("test_loss", "train_loss"))
-    return f"{test} held out, {train} in training; {'best' if row is best else _behind(row, best, loss)}"
+    place = "best" if row is best else _behind(row, best, loss)
+    return f"{test} held out, {train} in training; {place}"
 
 
 def _measures(row: dict[str, Any], result: "Ranking") -> str:

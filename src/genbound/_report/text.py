@@ -9,7 +9,7 @@ from dataclasses import replace
 from genbound._phrases import counted
 from genbound._report.outline import Entry, Outline, Section
 
-_WIDTH = 96
+_WIDTH = 100
 _MOST_LINES = 25
 _MOST_NUMBERS = 9
 # They explain a number that the brief form does not lean on.
@@ -40,7 +40,8 @@ def render_briefly(outline: Outline, reading: Section | None) -> str:
     read = [] if reading is None else [replace(each, meaning="") for each in reading.entries]
     room = _MOST_LINES - 1 - len(lines) - len(_entry_lines(read, 2))
     notes = [note for note in outline.notes if not note.startswith(_ROUTINE)]
-    said, left_out = [], len(outline.notes)
+    said: list[str] = []
+    left_out = len(outline.notes)
     for note in notes:
         if len(said) + len(own := wrapped(note, "- ")) <= room:
             said, left_out = said + own, left_out - 1

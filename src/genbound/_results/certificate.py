@@ -11,7 +11,21 @@ from genbound._results.reading import TableReading
 
 @dataclass(frozen=True)
 class Assumption:
-    """Something that the proof needs: "enforced" by genbound, or "declared" by whoever ran it."""
+    """Something that the proof needs: "enforced" by genbound, or "declared" by whoever ran it.
+
+    Attributes
+    ----------
+    statement
+        The assumption, as a sentence.
+    status
+        "enforced" or "declared".
+
+    Examples
+    --------
+    >>> certificate = gb.certify_predictions([0, 1] * 50, [0, 1] * 49 + [1, 1])
+    >>> certificate.assumptions[0].status
+    'declared'
+    """
 
     statement: str
     status: Literal["enforced", "declared"]
@@ -38,6 +52,13 @@ class Guarantee:
         Whether the bound is true of every model, as with too few rows.
     evidence
         The counts from which the bound follows; see docs/formats.md.
+
+    Examples
+    --------
+    >>> certificate = gb.certify_predictions([0, 1] * 50, [0, 1] * 49 + [1, 1])
+    >>> first = certificate.guarantees[0]
+    >>> first.metric, first.side, round(first.bound, 4), first.baseline
+    ('error', 'upper', 0.0466, 0.5)
     """
 
     metric: str
@@ -111,6 +132,12 @@ class Certificate(Report):
         What else a reader should know, in sentences.
     reading
         How the command read its file; otherwise None.
+
+    Examples
+    --------
+    >>> certificate = gb.certify_predictions([0, 1] * 50, [0, 1] * 49 + [1, 1])
+    >>> round(certificate.risk_bound, 4), certificate.observed_loss
+    (0.0466, 0.01)
     """
 
     risk_bound: float | None

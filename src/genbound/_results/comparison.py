@@ -20,6 +20,12 @@ class Comparison:
         "bound"; "estimate"; "asymptotic"; or "unmet" where the formula's conditions do not hold.
     is_bound, vacuous
         Whether the status is "bound", and whether the value is one that holds for any learner.
+
+    Examples
+    --------
+    >>> row = gb.geometry.arc_bounds([0, 1, 3], n=100, lipschitz=0.01)[0]
+    >>> row.quantity, row.is_bound
+    ('arc', True)
     """
 
     name: str

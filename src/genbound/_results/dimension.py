@@ -26,6 +26,11 @@ class Cover(Result):
         Rows of which no set can hold two.
     lower_proof
         What proves `lower`: "packing", "dual" (the linear relaxation) or "solver" (exact search).
+
+    Examples
+    --------
+    >>> len(gb.geometry.covering_number([0, 1, 3], 1).sets)
+    2
     """
 
     lower: int
@@ -86,6 +91,12 @@ class Dimension(Report):
         Each input row's number in the file that the command read; otherwise None.
     reading
         How the command read its file; otherwise None.
+
+    Examples
+    --------
+    >>> found = gb.finite_dimension([0, 1, 3])
+    >>> found.exact, found.covering_diameter, found.diameter
+    (True, 2.0, 3.0)
     """
 
     lower: float

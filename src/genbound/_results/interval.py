@@ -29,6 +29,12 @@ class Interval(Report):
         "exact"; "bracketed", with two proven ends; "lower_bound", whose upper end is only the
         trivial one; "estimate", which proves nothing; or "asymptotic", which proves nothing at
         a finite size.
+
+    Examples
+    --------
+    >>> found = gb.rademacher([[0, 0], [1, 1]])
+    >>> found.status, found.estimate
+    ('exact', 0.25)
     """
 
     lower: float

@@ -45,6 +45,24 @@ def load(path: str | os.PathLike[str]) -> Any:
     JSON holds no model and no coordinates, so a certificate's `model` is None, and the panels
     "models" and "cover" are left out. The JSON of `genbound bound` gives a `Comparison`, and
     that of `genbound plan` its number of rows.
+
+    Parameters
+    ----------
+    path
+        The JSON file.
+
+    Returns
+    -------
+    result
+        Of the class that wrote it.
+
+    Examples
+    --------
+    >>> import json, pathlib
+    >>> certificate = gb.certify_predictions([0, 1] * 50, [0, 1] * 49 + [1, 1])
+    >>> _ = pathlib.Path("certificate.json").write_text(json.dumps(certificate.to_dict()))
+    >>> gb.load("certificate.json").risk_bound == certificate.risk_bound
+    True
     """
     try:
         data = json.loads(Path(path).read_bytes())

@@ -28,6 +28,14 @@ class Information:
     stability, stability_mean
         The largest and the mean change in a row's loss when one pair is flipped. The largest
         change that is possible is at least the largest seen.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> gb.measure(DecisionTreeClassifier(), X, y, max_fits=50).information.f_cmi.status
+    'estimate'
     """
 
     f_cmi: Interval | None = None
@@ -90,6 +98,15 @@ class Measurement(Report):
         What else a reader should know, in sentences.
     reading
         How the command read its file; otherwise None.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> result = gb.measure(DecisionTreeClassifier(), X, y, max_fits=50)
+    >>> result.train_loss, result.arc.status, result.suspicion.shape
+    (0.0, 'lower_bound', (178,))
     """
 
     n: int

@@ -18,8 +18,8 @@ class Ranking(Report):
     table
         A DataFrame with one row per learner, the lowest held-out loss first. It has `name`,
         `test_loss`, `train_loss` and `gap`; the `difference` in test loss from the best, with its
-        `difference_standard_error` over masks; each measure; and the `learner` in words. `arc` is the
-        best that the same search found for each, unless `arc_status` is "exact". `arc_lower`,
+        `difference_standard_error` over masks; each measure; and the `learner` in words. `arc` is
+        the best that the same search found for each, unless `arc_status` is "exact". `arc_lower`,
         `typical_arc_lower` and `typical_arc_upper` are proven ends.
     correlations
         Each measure's Kendall τ with the gap; NaN where either does not vary.
@@ -31,6 +31,15 @@ class Ranking(Report):
         What was measured, and what else a reader should know.
     reading
         How the command read its file; otherwise None.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> trees = {f"depth {d}": DecisionTreeClassifier(max_depth=d) for d in (1, 3)}
+    >>> gb.compare(trees, X, y, max_fits=50).table["name"][0]
+    'depth 3'
     """
 
     table: pd.DataFrame

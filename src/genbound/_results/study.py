@@ -31,6 +31,15 @@ class Study(Report):
         What was measured, and what else a reader should know.
     reading
         How the command read its file; otherwise None.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> found = gb.study(DecisionTreeClassifier(), X, y, sizes=[20], repeats=2, max_fits=20)
+    >>> found.table["n"].tolist()
+    [20, 20]
     """
 
     table: pd.DataFrame

@@ -24,6 +24,12 @@ class Verification(Report):
         Whether no check failed. It does not say that the certificate met its requirements.
     checks
         Each has a `name`, `passed` (None if it could not be made) and a `detail`.
+
+    Examples
+    --------
+    >>> certificate = gb.certify_predictions([0, 1] * 50, [0, 1] * 49 + [1, 1])
+    >>> {check.name: check.passed for check in gb.verify(certificate).checks}["bounds"]
+    True
     """
 
     passed: bool

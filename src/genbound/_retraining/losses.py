@@ -50,6 +50,15 @@ class Loss:
     range
         `(low, high)`, which holds the loss of every model on every possible row. Every loss that
         is computed is checked against it. Without it, nothing is called a bound.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> from sklearn.linear_model import Ridge
+    >>> far_off = gb.Loss(lambda model, X, y: abs(model.predict(X) - y) > 100, range=(0, 1))
+    >>> gb.certify(Ridge(), X, y, loss=far_off).risk_bound < 0.25
+    True
     """
 
     function: Callable[[Any, Any, Any], ArrayLike]

@@ -29,6 +29,27 @@ def loss_table(
 
     The first n rows of the data are S₋ and the next n are S₊. `masks` is a boolean (m, n) array,
     in which True picks the row of S₊. The other arguments are those of `measure`.
+
+    Parameters
+    ----------
+    learner, X, y
+        As in `measure`.
+    masks
+        One row for each training set.
+    loss, fast, random_state, n_jobs
+        As in `measure`.
+
+    Returns
+    -------
+    ndarray
+        One row of 2n losses for each mask.
+
+    Examples
+    --------
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> X, y = [[0], [10], [1], [4]], [0, 1, 0, 1]
+    >>> gb.loss_table(KNeighborsClassifier(1), X, y, [[False, False]]).tolist()
+    [[0.0, 0.0, 0.0, 1.0]]
     """
     masks = check_masks(masks)
     count, n = masks.shape

@@ -111,6 +111,20 @@ def measure(
         Declares that the learner always picks from one class of at most this VC dimension.
     progress
         Called with the number of fits done and the number planned.
+
+    Returns
+    -------
+    Measurement
+        The gap, ARC, and each row's memorisation and suspicion.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> result = gb.measure(DecisionTreeClassifier(), X, y, max_fits=100)
+    >>> 0.05 < result.gap.estimate < 0.2, result.typical_arc.status
+    (True, 'bracketed')
     """
     X, y = with_targets(X, y)
     problem = pose_problem(learner, X, y, loss, n, shuffle, random_state)

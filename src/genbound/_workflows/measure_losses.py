@@ -47,6 +47,18 @@ def measure_losses(
         (m, p) parameters for the geometry, and how fast a row's loss can change with them.
     delta, random_state
         As in `measure`.
+
+    Returns
+    -------
+    Measurement
+        Without a search, so its lower end for ARC is weaker than that of `measure`.
+
+    Examples
+    --------
+    >>> masks = np.random.default_rng(0).random((200, 50)) < 0.5
+    >>> memoriser = np.hstack([masks, ~masks])  # wrong on every row that it leaves out
+    >>> gb.measure_losses(masks, memoriser, loss_range=(0, 1)).gap.estimate
+    1.0
     """
     check_delta(delta)
     masks = check_masks(masks)

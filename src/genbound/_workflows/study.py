@@ -67,6 +67,20 @@ def study(
         As in `measure`. Each supersample has a folder of its own in the store.
     options
         Passed on to `measure`, such as `loss`, `max_fits` or `n_jobs`.
+
+    Returns
+    -------
+    Study
+        One row for each supersample, and their means by size.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> found = gb.study(DecisionTreeClassifier(), X, y, sizes=[10, 80], repeats=2, max_fits=20)
+    >>> found.table.groupby("n")["test_loss"].mean().is_monotonic_decreasing
+    True
     """
     check_delta(delta)
     check_folder("store", store)

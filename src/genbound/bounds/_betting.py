@@ -22,6 +22,18 @@ def betting_risk(*, losses: ArrayLike, delta: float) -> float:
     losses
         Its values on rows that the learner never saw, in an order that does not depend on them.
         Shuffle a sorted file first.
+    delta
+        The chance that the bound fails.
+
+    Returns
+    -------
+    float
+        An upper bound on the risk.
+
+    Examples
+    --------
+    >>> round(gb.bounds.betting_risk(losses=[0.1, 0.3] * 500, delta=0.05), 4)
+    0.2077
     """
     check_delta(delta)
     try:

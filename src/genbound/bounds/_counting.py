@@ -15,6 +15,22 @@ def counting_gap(*, log_count: float, n: int, delta: float, loss_range: float = 
     ----------
     log_count
         ln N, where the 2ⁿ models have at most N loss vectors on every supersample.
+    n
+        Training rows, or held-out rows for a hold-out.
+    delta
+        The chance that the bound fails.
+    loss_range
+        The length of the interval that holds the loss, b.
+
+    Returns
+    -------
+    float
+        An upper bound on the gap.
+
+    Examples
+    --------
+    >>> round(gb.bounds.counting_gap(log_count=0.05, n=1000, delta=0.05), 4)
+    0.078
     """
     check_delta(delta)
     return 2 * massart(check_number("log_count", log_count) - math.log(delta), n, loss_range)
@@ -33,6 +49,21 @@ def counting_risk(
         The mean loss on the training rows.
     rate
         λ, fixed before the data is seen. A large one suits a small training loss.
+    n
+        Training rows, or held-out rows for a hold-out.
+    delta
+        The chance that the bound fails.
+
+    Returns
+    -------
+    float
+        An upper bound on the risk.
+
+    Examples
+    --------
+    >>> given = dict(log_count=0.05, training_loss=0.05, n=1000)
+    >>> round(gb.bounds.counting_risk(**given, delta=0.05), 4)
+    0.1083
     """
     check_delta(delta)
     rate = check_number("rate", rate, positive=True)
@@ -54,6 +85,20 @@ def compression_arc(
         The compressor chooses an order. The printed theorem is then false, so the count is sharp.
     side_bits
         Bits that the compressor passes on beside the rows.
+    n
+        Training rows, or held-out rows for a hold-out.
+    sharp
+        Use the sharp form, and not the one that the paper prints.
+
+    Returns
+    -------
+    float
+        An upper bound on ARC.
+
+    Examples
+    --------
+    >>> round(gb.bounds.compression_arc(k=5, n=1000), 4)
+    0.1322
     """
     n = check_count("n", n)
     k = check_count("k", k, 0, n)
@@ -82,6 +127,18 @@ def vc_arc(*, vc_dimension: int, n: int) -> float:
     ----------
     vc_dimension
         The class's VC dimension, or more.
+    n
+        Training rows, or held-out rows for a hold-out.
+
+    Returns
+    -------
+    float
+        An upper bound on ARC.
+
+    Examples
+    --------
+    >>> round(gb.bounds.vc_arc(vc_dimension=10, n=1000), 4)
+    0.1642
     """
     return massart(log_growth(vc_dimension, check_count("n", n)), n)
 
@@ -93,6 +150,20 @@ def vc_gap(*, vc_dimension: int, n: int, delta: float) -> float:
     ----------
     vc_dimension
         The class's VC dimension, or more.
+    n
+        Training rows, or held-out rows for a hold-out.
+    delta
+        The chance that the bound fails.
+
+    Returns
+    -------
+    float
+        An upper bound on the gap.
+
+    Examples
+    --------
+    >>> round(gb.bounds.vc_gap(vc_dimension=10, n=1000, delta=0.05), 4)
+    0.3574
     """
     n = check_count("n", n)
     return growth_gap(log_growth(vc_dimension, n), log_growth(vc_dimension, 2 * n), n, delta)

@@ -26,6 +26,22 @@ def covering_arc(
         Their radius, ε.
     lipschitz
         The loss's Lipschitz constant in the parameters, L.
+    n
+        Training rows, or held-out rows for a hold-out.
+    loss_range
+        The length of the interval that holds the loss, b.
+    sharp
+        Use the sharp form, and not the one that the paper prints.
+
+    Returns
+    -------
+    float
+        An upper bound on ARC.
+
+    Examples
+    --------
+    >>> round(gb.bounds.covering_arc(cover_size=100, radius=0.01, lipschitz=1.0, n=1000), 4)
+    0.058
     """
     log_count = math.log(check_count("cover_size", cover_size))
     spread = check_number("lipschitz", lipschitz) * check_number("radius", radius)
@@ -53,6 +69,23 @@ def dimension_arc(
         ∇, or the diameter of the sets that `cover_size` counts.
     lipschitz
         The loss's Lipschitz constant in the parameters, L.
+    n
+        Training rows, or held-out rows for a hold-out.
+    loss_range
+        The length of the interval that holds the loss, b.
+    sharp
+        Use the sharp form, and not the one that the paper prints.
+
+    Returns
+    -------
+    float
+        An upper bound on ARC.
+
+    Examples
+    --------
+    >>> given = dict(cover_size=100, covering_diameter=0.01, lipschitz=1.0)
+    >>> round(gb.bounds.dimension_arc(**given, n=1000), 4)
+    0.053
     """
     diameter = check_number("covering_diameter", covering_diameter)
     return covering_arc(
@@ -72,6 +105,20 @@ def trivial_arc(*, count: int, n: int, loss_range: float = 1.0) -> float:
     ----------
     count
         Distinct models among all 2ⁿ.
+    n
+        Training rows, or held-out rows for a hold-out.
+    loss_range
+        The length of the interval that holds the loss, b.
+
+    Returns
+    -------
+    float
+        An upper bound on ARC.
+
+    Examples
+    --------
+    >>> round(gb.bounds.trivial_arc(count=100, n=1000), 4)
+    0.0728
     """
     return massart(2 * math.log(2 * check_count("count", count)), n, loss_range)
 
@@ -83,6 +130,20 @@ def asymptotic_arc(*, dimension: float, n: int, loss_range: float = 1.0) -> floa
     ----------
     dimension
         The upper Minkowski dimension of a set that holds every Θ̂.
+    n
+        Training rows, or held-out rows for a hold-out.
+    loss_range
+        The length of the interval that holds the loss, b.
+
+    Returns
+    -------
+    float
+        A rate for ARC, and no bound at a finite n.
+
+    Examples
+    --------
+    >>> round(gb.bounds.asymptotic_arc(dimension=2.0, n=1000), 4)
+    0.0831
     """
     log_count = check_number("dimension", dimension) * math.log(check_count("n", n))
     return massart(log_count, n, loss_range)
@@ -95,5 +156,19 @@ def asymptotic_gap(*, dimension: float, n: int, loss_range: float = 1.0) -> floa
     ----------
     dimension
         The upper Minkowski dimension of one fixed set that holds every Θ̂.
+    n
+        Training rows, or held-out rows for a hold-out.
+    loss_range
+        The length of the interval that holds the loss, b.
+
+    Returns
+    -------
+    float
+        A rate for the gap, and no bound at a finite n.
+
+    Examples
+    --------
+    >>> round(gb.bounds.asymptotic_gap(dimension=2.0, n=1000), 4)
+    0.1662
     """
     return 2 * asymptotic_arc(dimension=dimension, n=n, loss_range=loss_range)

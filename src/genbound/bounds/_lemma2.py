@@ -20,6 +20,16 @@ def expected_gap(*, expected_arc: float) -> float:
     ----------
     expected_arc
         An upper bound on the mean of ARC over supersamples.
+
+    Returns
+    -------
+    float
+        An upper bound on the expected gap.
+
+    Examples
+    --------
+    >>> round(gb.bounds.expected_gap(expected_arc=0.05), 4)
+    0.1
     """
     return 2 * check_number("expected_arc", expected_arc)
 
@@ -33,6 +43,24 @@ def gap_from_arc(
     ----------
     worst_case_arc
         An upper bound on ARC that holds for every supersample. A measured ARC is not one.
+    n
+        Training rows, or held-out rows for a hold-out.
+    delta
+        The chance that the bound fails.
+    loss_range
+        The length of the interval that holds the loss, b.
+    sharp
+        Use the sharp form, and not the one that the paper prints.
+
+    Returns
+    -------
+    float
+        An upper bound on the gap.
+
+    Examples
+    --------
+    >>> round(gb.bounds.gap_from_arc(worst_case_arc=0.05, n=1000, delta=0.05), 4)
+    0.1774
     """
     arc = check_number("worst_case_arc", worst_case_arc)
     term = deviation(n, delta, loss_range)
@@ -54,6 +82,22 @@ def supersample_gap(
         An upper bound on the Rademacher complexity of all 2ⁿ models on S₊.
     arc_minus
         The same on S₋.
+    n
+        Training rows, or held-out rows for a hold-out.
+    delta
+        The chance that the bound fails.
+    loss_range
+        The length of the interval that holds the loss, b.
+
+    Returns
+    -------
+    float
+        An upper bound on the gap.
+
+    Examples
+    --------
+    >>> round(gb.bounds.supersample_gap(arc_plus=0.05, arc_minus=0.05, n=1000, delta=0.05), 4)
+    0.2161
     """
     both = check_number("arc_plus", arc_plus) + check_number("arc_minus", arc_minus)
     return round_up(both + 3 * deviation(n, delta, loss_range))
@@ -66,6 +110,20 @@ def massart_arc(*, count: int, n: int, loss_range: float = 1.0) -> float:
     ----------
     count
         Distinct loss vectors among all 2ⁿ models, not only among sampled ones.
+    n
+        Training rows, or held-out rows for a hold-out.
+    loss_range
+        The length of the interval that holds the loss, b.
+
+    Returns
+    -------
+    float
+        An upper bound on ARC.
+
+    Examples
+    --------
+    >>> round(gb.bounds.massart_arc(count=100, n=1000), 4)
+    0.048
     """
     return massart(math.log(check_count("count", count)), n, loss_range)
 

@@ -16,6 +16,20 @@ def holdout_risk(*, errors: int, n: int, delta: float) -> float:
     ----------
     errors
         Mistakes on n rows that the learner never saw.
+    n
+        Training rows, or held-out rows for a hold-out.
+    delta
+        The chance that the bound fails.
+
+    Returns
+    -------
+    float
+        An upper bound on the risk.
+
+    Examples
+    --------
+    >>> round(gb.bounds.holdout_risk(errors=10, n=1000, delta=0.05), 4)
+    0.0169
     """
     n = check_count("n", n)
     return _binomial_inverse(check_count("errors", errors, 0, n), n, _log_delta(delta))
@@ -28,6 +42,20 @@ def holdout_kl_risk(*, mean_loss: float, n: int, delta: float) -> float:
     ----------
     mean_loss
         The mean loss on n rows that the learner never saw.
+    n
+        Training rows, or held-out rows for a hold-out.
+    delta
+        The chance that the bound fails.
+
+    Returns
+    -------
+    float
+        An upper bound on the risk.
+
+    Examples
+    --------
+    >>> round(gb.bounds.holdout_kl_risk(mean_loss=0.1, n=1000, delta=0.05), 4)
+    0.1248
     """
     return _kl_inverse(mean_loss, check_count("n", n), _log_delta(delta))
 
@@ -41,6 +69,20 @@ def compression_risk(*, k: int, errors: int, n: int, delta: float) -> float:
         Rows kept, in no chosen order. It may be the observed number.
     errors
         Mistakes on the other n − k rows.
+    n
+        Training rows, or held-out rows for a hold-out.
+    delta
+        The chance that the bound fails.
+
+    Returns
+    -------
+    float
+        An upper bound on the risk.
+
+    Examples
+    --------
+    >>> round(gb.bounds.compression_risk(k=5, errors=10, n=1000, delta=0.05), 4)
+    0.062
     """
     rest, log_delta = beside_kept_rows(k, n, delta)
     return _binomial_inverse(check_count("errors", errors, 0, rest), rest, log_delta)
@@ -55,6 +97,20 @@ def compression_kl_risk(*, k: int, mean_loss: float, n: int, delta: float) -> fl
         Rows kept, in no chosen order. It may be the observed number.
     mean_loss
         The mean of a loss in [0, 1] on the other n − k rows.
+    n
+        Training rows, or held-out rows for a hold-out.
+    delta
+        The chance that the bound fails.
+
+    Returns
+    -------
+    float
+        An upper bound on the risk.
+
+    Examples
+    --------
+    >>> round(gb.bounds.compression_kl_risk(k=5, mean_loss=0.1, n=1000, delta=0.05), 4)
+    0.2005
     """
     return _kl_inverse(mean_loss, *beside_kept_rows(k, n, delta))
 
@@ -66,6 +122,20 @@ def pick_to_learn_risk(*, k: int, n: int, delta: float) -> float:
     ----------
     k
         Rows picked, plus any that are still misclassified.
+    n
+        Training rows, or held-out rows for a hold-out.
+    delta
+        The chance that the bound fails.
+
+    Returns
+    -------
+    float
+        An upper bound on the risk.
+
+    Examples
+    --------
+    >>> round(gb.bounds.pick_to_learn_risk(k=5, n=1000, delta=0.05), 4)
+    0.014
     """
     n = check_count("n", n)
     k, log_delta = check_count("k", k, 0, n), _log_delta(delta)
@@ -91,6 +161,20 @@ def convex_program_risk(*, variables: int, n: int, delta: float) -> float:
     ----------
     variables
         The program's variables. It must have one constraint per row and a unique solution.
+    n
+        Training rows, or held-out rows for a hold-out.
+    delta
+        The chance that the bound fails.
+
+    Returns
+    -------
+    float
+        An upper bound on the risk.
+
+    Examples
+    --------
+    >>> round(gb.bounds.convex_program_risk(variables=4, n=1000, delta=0.05), 4)
+    0.0077
     """
     n = check_count("n", n)
     return _binomial_inverse(check_count("variables", variables) - 1, n, _log_delta(delta))

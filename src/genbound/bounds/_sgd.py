@@ -46,6 +46,32 @@ def sgd_gap(
     ----------
     lipschitz
         L, for the loss or for the loss less any function of the parameters alone.
+    n
+        Training rows, or held-out rows for a hold-out.
+    delta
+        The chance that the bound fails.
+    strong_convexity
+        α, for each row's training loss.
+    smoothness
+        β, for each row's training loss.
+    step_size
+        η, between 0 and 2/β.
+    diameter
+        Of the convex set onto which SGD projects.
+    loss_range
+        The length of the interval that holds the loss, b.
+
+    Returns
+    -------
+    float
+        An upper bound on the gap.
+
+    Examples
+    --------
+    >>> given = dict(n=1000, delta=0.05, strong_convexity=1.0)
+    >>> given |= dict(smoothness=2.0, step_size=0.5, lipschitz=1.0, diameter=1.0)
+    >>> round(gb.bounds.sgd_gap(**given, loss_range=0.05), 4)
+    0.0353
     """
     steps = _steps_to_forget(n, strong_convexity, smoothness, step_size, diameter)
     return _equation_10(steps * math.log(2), n, delta, lipschitz, loss_range)
@@ -71,6 +97,32 @@ def sgd_larger_class_gap(
         L, for the loss or for the loss less any function of the parameters alone.
     ordered
         Subsamples may come in any order, which makes (2n)ᵐ of them and not C(2n, m).
+    n
+        Training rows, or held-out rows for a hold-out.
+    delta
+        The chance that the bound fails.
+    strong_convexity
+        α, for each row's training loss.
+    smoothness
+        β, for each row's training loss.
+    step_size
+        η, between 0 and 2/β.
+    diameter
+        Of the convex set onto which SGD projects.
+    loss_range
+        The length of the interval that holds the loss, b.
+
+    Returns
+    -------
+    float
+        An upper bound on the gap.
+
+    Examples
+    --------
+    >>> given = dict(n=1000, delta=0.05, strong_convexity=1.0)
+    >>> given |= dict(smoothness=2.0, step_size=0.5, lipschitz=1.0, diameter=1.0)
+    >>> round(gb.bounds.sgd_larger_class_gap(**given, loss_range=0.05), 4)
+    0.0802
     """
     m = min(_steps_to_forget(n, strong_convexity, smoothness, step_size, diameter), n)
     per_step = math.log(2 * n) if ordered else 1 + math.log(2 * n / max(m, 1))
@@ -106,7 +158,36 @@ def sgd_cover_gap(
     delta: float,
     loss_range: float = 1.0,
 ) -> float:
-    """With probability 1 − δ, SGD has at most this gap: Theorem 8's cover, made sharp."""
+    """With probability 1 − δ, SGD has at most this gap: Theorem 8's cover, made sharp.
+
+    Parameters
+    ----------
+    ages
+        For each row that SGD used, the steps after its last use. They must not depend on the data.
+    contraction
+        γ = max(|1 − ηα|, |1 − ηβ|).
+    lipschitz
+        How fast the certified loss changes with the parameters, L.
+    radius
+        Of a ball that holds every possible model, r.
+    n
+        Training rows, or held-out rows for a hold-out.
+    delta
+        The chance that the bound fails.
+    loss_range
+        The length of the interval that holds the loss, b.
+
+    Returns
+    -------
+    float
+        An upper bound on the gap.
+
+    Examples
+    --------
+    >>> given = dict(ages=range(1000), contraction=0.9, lipschitz=1.0)
+    >>> round(gb.bounds.sgd_cover_gap(**given, radius=1.0, n=1000, delta=0.05), 4)
+    0.2773
+    """
     check_delta(delta)
     drift = _drift(ages, contraction, lipschitz, radius, n)
     return 2 * _best_cover(drift, -math.log(delta), n, loss_range)
@@ -121,7 +202,34 @@ def sgd_cover_arc(
     n: int,
     loss_range: float = 1.0,
 ) -> float:
-    """SGD has at most this ARC on every supersample, since it forgets all but its last rows."""
+    """SGD has at most this ARC on every supersample, since it forgets all but its last rows.
+
+    Parameters
+    ----------
+    ages
+        For each row that SGD used, the steps after its last use. They must not depend on the data.
+    contraction
+        γ = max(|1 − ηα|, |1 − ηβ|).
+    lipschitz
+        How fast the certified loss changes with the parameters, L.
+    radius
+        Of a ball that holds every possible model, r.
+    n
+        Training rows, or held-out rows for a hold-out.
+    loss_range
+        The length of the interval that holds the loss, b.
+
+    Returns
+    -------
+    float
+        An upper bound on ARC.
+
+    Examples
+    --------
+    >>> given = dict(ages=range(1000), contraction=0.9, lipschitz=1.0)
+    >>> round(gb.bounds.sgd_cover_arc(**given, radius=1.0, n=1000), 4)
+    0.1325
+    """
     return _best_cover(_drift(ages, contraction, lipschitz, radius, n), 0.0, n, loss_range)
 
 
@@ -135,7 +243,36 @@ def sgd_restart_gap(
     delta: float,
     loss_range: float = 1.0,
 ) -> float:
-    """With probability 1 − δ, SGD has at most this gap, by restarts after each row's last use."""
+    """With probability 1 − δ, SGD has at most this gap, by restarts after each row's last use.
+
+    Parameters
+    ----------
+    ages
+        For each row that SGD used, the steps after its last use. They must not depend on the data.
+    contraction
+        γ = max(|1 − ηα|, |1 − ηβ|).
+    lipschitz
+        How fast the certified loss changes with the parameters, L.
+    radius
+        Of a ball that holds every possible model, r.
+    n
+        Training rows, or held-out rows for a hold-out.
+    delta
+        The chance that the bound fails.
+    loss_range
+        The length of the interval that holds the loss, b.
+
+    Returns
+    -------
+    float
+        An upper bound on the gap.
+
+    Examples
+    --------
+    >>> given = dict(ages=range(1000), contraction=0.9, lipschitz=1.0)
+    >>> round(gb.bounds.sgd_restart_gap(**given, radius=1.0, n=1000, delta=0.05), 4)
+    0.0553
+    """
     drift = _drift(ages, contraction, lipschitz, radius, n)
     return round_up(deviation(n, delta, loss_range) + np.minimum(loss_range, 2 * drift).sum() / n)
 
@@ -169,6 +306,24 @@ def ball_gap(
     ----------
     lipschitz
         The loss's slope in the score, times the bound on a row's norm.
+    radius
+        Of a ball that holds every possible model, r.
+    n
+        Training rows, or held-out rows for a hold-out.
+    delta
+        The chance that the bound fails.
+    loss_range
+        The length of the interval that holds the loss, b.
+
+    Returns
+    -------
+    float
+        An upper bound on the gap.
+
+    Examples
+    --------
+    >>> round(gb.bounds.ball_gap(lipschitz=1.0, radius=1.0, n=1000, delta=0.05), 4)
+    0.1019
     """
     tail = deviation(n, delta, loss_range)
     spread = check_number("lipschitz", lipschitz) * check_number("radius", radius)
@@ -186,6 +341,25 @@ def stability_gap(
     ----------
     lipschitz
         L, for the whole strongly convex loss, its penalty included.
+    strong_convexity
+        α, for each row's training loss.
+    n
+        Training rows, or held-out rows for a hold-out.
+    delta
+        The chance that the bound fails.
+    loss_range
+        The length of the interval that holds the loss, b.
+
+    Returns
+    -------
+    float
+        An upper bound on the gap.
+
+    Examples
+    --------
+    >>> given = dict(lipschitz=1.0, strong_convexity=1.0, n=1000)
+    >>> round(gb.bounds.stability_gap(**given, delta=0.05), 4)
+    0.1955
     """
     stability = _stability(lipschitz, strong_convexity, n)
     width = 2 * n * stability + check_number("loss_range", loss_range)
@@ -203,6 +377,23 @@ def stability_excess_risk(
     ----------
     lipschitz
         L, for the whole strongly convex loss, its penalty included.
+    strong_convexity
+        α, for each row's training loss.
+    n
+        Training rows, or held-out rows for a hold-out.
+    delta
+        The chance that the bound fails.
+
+    Returns
+    -------
+    float
+        An upper bound on the excess risk.
+
+    Examples
+    --------
+    >>> given = dict(lipschitz=1.0, strong_convexity=1.0, n=1000)
+    >>> round(gb.bounds.stability_excess_risk(**given, delta=0.05), 4)
+    0.08
     """
     check_delta(delta)
     return round_up(2 * _stability(lipschitz, strong_convexity, n) / delta)

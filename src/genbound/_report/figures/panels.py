@@ -35,7 +35,7 @@ def _losses(ax: Axes, result: Measurement) -> None:
         label_losses(axis, result.loss, which)
     if result.loss == "squared":  # on the scale of its root, which has the target's units
         root = (lambda v: np.sign(v) * np.sqrt(np.abs(v)), lambda v: v * np.abs(v))
-        ticks = MaxNLocator(4).tick_values(*np.sqrt([low, high])).clip(0) ** 2
+        ticks = np.maximum(MaxNLocator(4).tick_values(*np.sqrt([low, high])), 0) ** 2
         ax.set_xscale("function", functions=root)
         ax.set_yscale("function", functions=root)
         for axis in (ax.xaxis, ax.yaxis):

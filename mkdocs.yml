@@ -1,0 +1,32 @@
+site_name: genbound
+site_description: How far a learner's training error can be from its true error
+strict: true
+use_directory_urls: false  # so that the built site also opens from a folder
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+validation:
+  omitted_files: warn
+  anchors: warn
+markdown_extensions: [tables, pymdownx.superfences]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            heading_level: 3
+            members: false
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+            docstring_section_style: list
+nav:
+  - index.md
+  - Using it: [tutorial.md, choosing.md, numbers.md, glossary.md]
+  - Looking up: [reference.md, api.md, fast_paths.md, networks.md, formats.md]
+  - Background: [paper.md, proofs.md, sources.md, benchmarks.md, architecture.md]
