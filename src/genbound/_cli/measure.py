@@ -77,6 +77,8 @@ def measure(
         )
     result = with_reading(result, dataset, [*[_PREPARED_ONCE] * prepare_once, *notes])
     result = dataclasses.replace(result, row_numbers=dataset.X.index.to_numpy())
+    if result.loss == "squared" and dataset.y is not None and dataset.y.dtype.kind != "f":
+        model = dataclasses.replace(model, task="regression")  # another preset might see classes
     show(result, output, after_measure(result, name, table_flags(data, target, reading, model)))
     if memorized is not None:
         write_whole(memorized, memorised_csv(result, dataset.cells))

@@ -209,6 +209,8 @@ class ProjectedSGDRegressor(RegressorMixin, _ProjectedSGD):
     epsilon
         Where the Huber loss turns linear, on that scale.
 
+    Notes
+    -----
     The other parameters and the attributes are those of `ProjectedSGDClassifier`.
 
     Examples

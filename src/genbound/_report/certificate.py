@@ -109,12 +109,17 @@ def _weakest(result: Certificate, overall: list[Guarantee]) -> list[Entry]:
 
 def _headline(result: Certificate, overall: list[Guarantee]) -> str:
     """It names as many guarantees as five lines hold."""
-    texts = (" ".join(_answer(result, overall, count)) for count in range(len(overall), 0, -1))
-    fitting = (text for text in texts if len(wrapped(text)) <= 5)
-    return next(fitting, " ".join(_answer(result, overall, 1)))
+    forms = [
+        _answer(result, overall, named, gap)
+        for named in range(len(overall), 0, -1)
+        for gap in "\n "
+    ]
+    fitting = (text for text in forms if sum(len(wrapped(t)) for t in text.split("\n")) <= 5)
+    return next(fitting, forms[-1])
 
 
-def _answer(result: Certificate, overall: list[Guarantee], named: int) -> list[str]:
+def _answer(result: Certificate, overall: list[Guarantee], named: int, gap: str) -> str:
+    """`gap` parts the verdict from the promise."""
     sentences = []
     if unbeaten := [each for each in overall if _is_unbeaten(each)]:
         weak = unbeaten[0]
@@ -125,6 +130,7 @@ def _answer(result: Certificate, overall: list[Guarantee], named: int) -> list[s
         )
     if result.passed is not None:
         sentences.append(_verdict(result))
+    verdict, sentences = " ".join(sentences), []
     owner = "this model's" if result.threshold is None else "its"
     sure, units = confidence(result.delta), "groups" if "groups" in result.constants else "data"
     first, *others = [
@@ -151,7 +157,7 @@ def _answer(result: Certificate, overall: list[Guarantee], named: int) -> list[s
             f"The worst {slice_name(worst.slice).replace(' ', ' is ', 1)}, with "
             f"{bound_text(worst, result)}."
         )
-    return sentences
+    return f"{verdict}{gap}{' '.join(sentences)}".strip()
 
 
 def _is_unbeaten(found: Guarantee) -> bool:
@@ -179,7 +185,7 @@ def _verdict(result: Certificate) -> str:
 
 def _why(found: Requirement) -> str:
     if found.reason == "model too weak":
-        return "the model is too weak, and more rows would not help"
+        return "the model is too weak: even its value here misses"
     more = "" if found.more_rows is None else f"; about {found.more_rows:,} more would do"
     return f"there are too few rows{more}"
 

@@ -1,6 +1,7 @@
 """What a measurement says, in plain words."""
 
 import math
+from dataclasses import replace
 
 from genbound._complexity.signs import standard_error
 from genbound._phrases import counted, describe, nearest, up
@@ -26,6 +27,8 @@ _DEGREES = ("hardly overfits", "overfits a little", "clearly overfits", "overfit
 def outline(result: Measurement) -> Outline:
     gap, complexity, doubted = _overfitting(result), _complexity(result), rows.suspects(result)
     shown = [entry for entry in complexity.entries if entry.name.endswith("ARC")]
+    if result.loss == "squared":  # unlike the lines before it
+        shown = [replace(entry, value=f"{entry.value}, in squared units") for entry in shown]
     numbers = [_gap_at_a_glance(result), *shown]
     numbers += [
         Entry(

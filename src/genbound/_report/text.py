@@ -18,7 +18,7 @@ _ROUTINE = (
     "No Lipschitz constant",
     "Such a model has no",
     "Θ̂ has over",
-    "By (4)",
+    "Where ARC is not exact",
 )
 
 

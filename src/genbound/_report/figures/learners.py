@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from genbound._report import ranking, study
 from genbound._report.figures.marks import BLUE, GREY
@@ -26,7 +26,7 @@ def label_losses(axis: Any, loss: str, rows: str = "") -> None:
     axis.set_label_text(f"{loss_name(loss)}{rows}")
     axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     if loss == "zero_one":
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(lambda value, _: f"{100 * value:.4g}%")
 
 
 def draw_ranking(ax: Axes, result: Ranking) -> None:
@@ -37,26 +37,24 @@ def draw_ranking(ax: Axes, result: Ranking) -> None:
     ax.hlines(lines, train, test, color=GREY, linewidth=1)
     ax.plot(train, lines, linestyle="", **_TRAINING)
     ax.plot(test, lines, linestyle="", **_HELD_OUT)
-    names = [shortened(name, 28) for name in table["name"]]
-    ax.set_yticks(lines, names, parse_math=False, fontsize=9)
-    ax.set_ylim(0.4 - len(table), 1.6)
+    places = -len(table) - 0.7 - np.arange(len(taus))
+    names = [shortened(name, 28) for name in [*table["name"], *(name for name, _ in taus)]]
+    ax.set_yticks([*lines, *places], names, parse_math=False, fontsize=9)
+    ax.set_ylim(min([*lines, *places]) - 0.6, 1.7)
     label_losses(ax.xaxis, result.loss, "; the line is the gap")
-    ax.legend(fontsize=9, frameon=False, ncols=2, loc="upper center", borderaxespad=0)
-    rows = len(table) + 1.2
+    ax.legend(fontsize=9, frameon=False, ncols=2, loc="upper center", borderaxespad=0.2)
     if taus:
-        share = 0.7 * len(taus) / rows
-        below = ax.inset_axes((0, -share - 2.3 / rows, 1, share))
-        places = -np.arange(len(taus))
-        below.barh(places, [tau for _, tau in taus], color=BLUE, alpha=0.6)
-        below.set_yticks(
-            places, [shortened(name) for name, _ in taus], parse_math=False, fontsize=9
-        )
-        below.axvline(0, color=GREY, linewidth=1)
-        below.set(xlim=(-1.05, 1.05), xlabel="rank correlation with the gap")
-        below.spines[["top", "right"]].set_visible(False)
+        below = ax.twiny()
+        below.barh(places, [tau for _, tau in taus], color=BLUE, alpha=0.6, height=0.6)
+        below.vlines(0, places[-1] - 0.6, places[0] + 0.85, color=GREY, linewidth=1)
+        below.axhline(places[0] + 0.85, color="black", linewidth=0.8)
+        below.set(xlim=(-1.05, 1.05), xlabel="each measure's rank correlation with the gap")
+        below.spines["right"].set_visible(False)
+        for axis, side in (ax.xaxis, "top"), (below.xaxis, "bottom"):
+            axis.set_ticks_position(side)  # type: ignore[arg-type]
+            axis.set_label_position(side)  # type: ignore[arg-type]
     if ax.figure.get_label() == "page":
-        height = 0.9 + 0.3 * (rows + (0.7 * len(taus) + 2.3) * bool(taus))
-        ax.figure.set_size_inches(5.2, height)  # type: ignore[union-attr]
+        ax.figure.set_size_inches(5.2, 2 + 0.27 * len(names))  # type: ignore[union-attr]
 
 
 def draw_learning(ax: Axes, result: Study) -> None:
