@@ -56,7 +56,7 @@ def ratio(path, preset):
     few = masks[: int(np.clip(3 / once, 2, 200))]
     theirs, real = timed(plain_table, learner, X, y, few, loss)
     gb.loss_table(learner, X[:200], y[:200], masks[:2, :100])  # compiles
-    masks = masks[: int(np.clip(400 / once, 60, MASKS))]
+    masks = masks[: int(np.clip(300 / once, 60, MASKS))]
     ours, table = timed(gb.loss_table, learner, X, y, masks)
     differing = np.mean(~np.isclose(table[: len(few)], real, 1e-6, 1e-9 * real.mean()))
     label = f"{preset} on {path.name}, {len(masks)} masks ({differing:.2g} of the losses differ)"

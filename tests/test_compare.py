@@ -82,6 +82,7 @@ def test_the_command_sweeps(command, birds):
     assert found["table"][-1]["name"].endswith("min_samples_leaf=15")
     assert len(command.json(*line)["table"]) == 4
     assert "KEY=V1,V2" in command.error(*line, "--sweep", "max_depth")
+    assert "twice" in command.error(*line, "--sweep", "max_depth=1", "--sweep", "max_depth=2")
 
 
 @pytest.mark.parametrize(

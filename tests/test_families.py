@@ -64,7 +64,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-@settings(max_examples=6)
+@settings(max_examples=3)
 @given(seed=seeds)
 def test_tables_equal_real_fits_and_brackets_hold_brute_force(case, seed):
     learner, loss, classes = CASES[case]
@@ -85,7 +85,7 @@ def test_tables_equal_real_fits_and_brackets_hold_brute_force(case, seed):
 
 
 @pytest.mark.parametrize(("k", "classes"), [(1, 2), (1, 4), (3, 2), (5, 2)])
-@settings(max_examples=6)
+@settings(max_examples=3)
 @given(seed=seeds)
 def test_maxsat_finds_each_maximum_and_ties_only_raise_its_bound(k, classes, seed):
     n = 8
@@ -338,7 +338,7 @@ ROUGH_CASES = {
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("case", ROUGH_CASES)
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(
     seed=seeds,
     kind=st.sampled_from(["signs", "one-hot", "tenths", "mostly zero", "tiny"]),

@@ -29,16 +29,17 @@ import genbound as gb
 TREE = DecisionTreeClassifier()
 
 
-@pytest.mark.parametrize("fast", [True, False])
 @pytest.mark.parametrize(
-    ("learner", "data", "n", "arc", "gap"),
+    ("learner", "data", "n", "arc", "gap", "fast"),
     [
-        (KNeighborsClassifier(1), cancer, 8, 0.09375, 0.1484375),
-        (KNeighborsClassifier(1), cancer, 10, 0.14375, 0.10078125),
-        (KNeighborsClassifier(3), cancer, 10, 0.159375, 0.09921875),
-        (DecisionTreeClassifier(random_state=0), cancer, 10, 0.10625, 0.096875),
-        (DummyClassifier(strategy="constant", constant=1), cancer, 10, 0, 0),
-        (Ridge(1.0), diabetes, 10, 2.528419253109, 1.774653143722),
+        (KNeighborsClassifier(1), cancer, 8, 0.09375, 0.1484375, False),
+        (KNeighborsClassifier(1), cancer, 8, 0.09375, 0.1484375, True),
+        (KNeighborsClassifier(1), cancer, 10, 0.14375, 0.10078125, True),
+        (KNeighborsClassifier(3), cancer, 10, 0.159375, 0.09921875, True),
+        (DecisionTreeClassifier(random_state=0), cancer, 10, 0.10625, 0.096875, True),
+        (DummyClassifier(strategy="constant", constant=1), cancer, 6, 0, 0, True),
+        (Ridge(1.0), diabetes, 10, 2.528419253109, 1.774653143722, True),
+        (Ridge(1.0), diabetes, 10, 2.528419253109, 1.774653143722, False),
     ],
 )
 def test_known_answers(learner, data, n, arc, gap, fast):

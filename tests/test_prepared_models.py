@@ -3,12 +3,16 @@
 import numpy as np
 import pipelines
 import pytest
+import scipy.sparse
 from pipelines import pick
 from reference import plain_table
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 import genbound as gb
 from genbound._families.prepared_logistic import PreparedLogistic
@@ -70,3 +74,40 @@ def test_tied_distances_keep_the_fast_path(features, monkeypatch):
     learner, masks = KNeighborsClassifier(3), rng.random((6, 350)) < 0.5
     monkeypatch.setattr("genbound._retraining.fits.Problem.fit", None)
     assert (gb.loss_table(learner, X, y, masks) == plain_table(learner, X, y, masks)).all()
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_matrix])
+def test_ties_leave_suspicion_as_real_fits_have_it(form):
+    X, y = form(np.random.default_rng(0).integers(0, 3, (60, 3)) * 0.1), np.arange(60) % 2
+    fast, real = (
+        gb.measure(KNeighborsClassifier(4), X, y, max_fits=24, fast=each) for each in (True, False)
+    )
+    assert fast.suspicion == pytest.approx(real.suspicion, nan_ok=True)
+
+
+def test_columns_that_depend_on_the_rows_get_no_fast_path_and_no_upper_end():
+    X, y = np.random.default_rng(0).normal(size=(60, 9)), np.arange(60) % 2
+    chosen = make_column_transformer(("passthrough", lambda rows: [int(rows.mean(0).argmax())]))
+    learner = make_pipeline(chosen, DecisionTreeClassifier(max_depth=1))
+    assert gb.measure(learner, X, y, max_fits=8).path == "black box"
+
+
+UNKNOWN = {"handle_unknown": "use_encoded_value", "unknown_value": -1}
+
+
+@pytest.mark.parametrize(
+    ("levels", "steps"),
+    [
+        (["x", "y"], [OrdinalEncoder(**UNKNOWN), KNeighborsClassifier(3)]),
+        (["x", "y"], [OrdinalEncoder(dtype=int, **UNKNOWN), DecisionTreeClassifier()]),
+        (
+            [True, False],
+            [SimpleImputer(strategy="constant"), OneHotEncoder(), LogisticRegression()],
+        ),
+    ],
+)
+def test_one_missing_cell_that_real_fits_refuse_is_refused(levels, steps):
+    X = np.array(levels * 30, object)[:, None]
+    X[50] = np.nan
+    with pytest.raises((ValueError, TypeError)):
+        gb.measure(make_pipeline(*steps), X, np.arange(60) // 2 % 2, shuffle=False, max_fits=40)

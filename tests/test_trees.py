@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import genbound as gb
 from genbound._families.trees import growing
-from genbound._families.trees.family import ShallowTrees, Trees
+from genbound._families.trees.family import IS_RECENT, ShallowTrees, Trees
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -46,6 +46,7 @@ def random_case(seed, target):
     return learner, scipy.sparse.csr_matrix(np.nan_to_num(X)) if is_sparse else X, y, loss
 
 
+@pytest.mark.skipif(not IS_RECENT, reason="the builder follows scikit-learn 1.9")
 @pytest.mark.parametrize("target", ["classes", "whole numbers", "real numbers"])
 def test_random_trees_and_forests_equal_real_fits(target):
     for seed in range(30):

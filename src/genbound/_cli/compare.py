@@ -52,6 +52,8 @@ def compare(
 
     check_outputs(data, output)
     grid = [_values(each) for each in sweep]
+    if len({values[0].partition("=")[0] for values in grid}) < len(grid):
+        raise ValueError("--sweep names one setting twice. List all of its values in one flag.")
     dataset = load_dataset(data, target, reading)
     with learner_output_to_stderr():
         learners = _learners(model, grid, dataset)

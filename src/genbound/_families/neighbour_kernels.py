@@ -93,9 +93,12 @@ def nearest_under_mask(
 @compiled
 def tally_votes(
     nearest: Array, tied: Array, k: int, slots: Array, amounts: Array, by_lead: bool, sums: Array
-) -> Array:
-    """Add up the neighbours' amounts by slot. Gives the rows that a tie leaves in doubt."""
-    in_doubt = np.zeros(len(nearest), np.bool_)
+) -> tuple[Array, bool]:
+    """Add up the neighbours' amounts by slot. Gives the rows that a tie leaves in doubt.
+
+    With `by_lead`, only those whose winner is in doubt, and whether any others' shares are.
+    """
+    in_doubt, has_others = np.zeros(len(nearest), np.bool_), False
     for i in range(len(nearest)):
         for j in nearest[i, :k]:
             sums[slots[j], i] += amounts[j]
@@ -115,7 +118,8 @@ def tally_votes(
                 votes = int(sure[slot])
                 most, second = max(most, votes), max(second, min(most, votes))
             in_doubt[i] = most - second <= k - tied[i]
-    return in_doubt
+            has_others |= not in_doubt[i]
+    return in_doubt, has_others
 
 
 @compiled

@@ -88,7 +88,8 @@ class Neighbours(Batcher, Bounder):
 
     @cached_property
     def _by_shares(self) -> PreparedNeighbours:
-        return PreparedNeighbours(self.estimator, self._features, self.y, self.loss)
+        rows = self._features if is_single_precision(self.X) else self.X
+        return PreparedNeighbours(self.estimator, rows, self.y, self.loss)
 
     def _vote(
         self, lists: Array, groups: Array, lengths: Array, used: Array

@@ -3,6 +3,7 @@
 Rows are sorted once, by a distance that bounds every mask's from below; see docs/proofs.md.
 """
 
+import dataclasses
 import math
 from numbers import Integral
 from typing import Any
@@ -89,10 +90,26 @@ class PreparedNeighbours(Batcher):
         return np.where(np.isinf(stretch), 0, stretch * (1 - 1e-9)), np.sqrt(squares)
 
     def fit(self, masks: Array) -> Batch:
+        sums, doubtful, loose = self._votes(masks, self.loss.name == "zero_one")
+        if self.loss.classes is None:
+            return of_numbers(self.loss, sums[:, 0], doubtful)
+
+        def shares() -> Array:
+            if loose.any():
+                sums[loose] = self._votes(masks[loose], False)[0]
+            return sums
+
+        return dataclasses.replace(of_chances(self.loss, sums, doubtful), probabilities=shares)
+
+    def _votes(self, masks: Array, by_lead: bool) -> tuple[Array, Array, Array]:
+        """The mean votes, the masks in doubt, and those in which only the winners are sure."""
         from genbound._families.neighbour_kernels import nearest_under_mask, tally_votes
 
         masks, n, k, loss = np.ascontiguousarray(masks), self.n, self._k, self.loss
         prepared, sums = self._preparation.of(masks), np.zeros((len(masks), self._slots, 2 * n))
+        loose = np.zeros(len(masks), bool)
+        for levels in (block for block in prepared.blocks if isinstance(block, Levels)):
+            prepared.doubtful[:] |= np.isnan(levels.table).any(axis=(1, 2))
         stretches, drifts = self._distortion(prepared, masks)
         found = np.empty((2 * n, k + _TIED_ROOM), np.int32), np.empty(2 * n, np.int32)
         is_number = loss.classes is None
@@ -106,7 +123,8 @@ class PreparedNeighbours(Batcher):
             bounds = self._lists, self._floors, stretches[place], drift, slack
             rows = np.arange(2 * n)
             if nearest_under_mask(features, used, *bounds, *found, k, n // 4 + 2**20 // n):
-                rows = rows[tally_votes(*found, k, slots, amounts, loss.name == "zero_one", out)]
+                in_doubt, loose[place] = tally_votes(*found, k, slots, amounts, by_lead, out)
+                rows = rows[in_doubt]
                 out /= k
             if len(rows):
                 asked = (
@@ -118,9 +136,7 @@ class PreparedNeighbours(Batcher):
                 answers = real_answers(*asked, masks[place], rows, method)
                 out[:, rows] = 0
                 out[np.ix_(np.unique(slots[used]), rows)] = answers.T
-        if is_number:
-            return of_numbers(loss, sums[:, 0], prepared.doubtful)
-        return of_chances(loss, sums, prepared.doubtful)
+        return sums, prepared.doubtful, loose
 
 
 def _raw_fill(block: Numbers) -> Array:

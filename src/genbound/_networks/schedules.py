@@ -37,7 +37,8 @@ class Recorder:
         self, weights: Sequence[torch.Tensor], every: int | None, planned: int, networks: int
     ) -> None:
         self._weights, self._every, self._networks = weights, every, networks
-        self._size = sum(weight.numel() for weight in weights) // networks
+        # A lazy module has no size yet, and needs none unless it is recorded.
+        self._size = sum(weight.numel() for weight in weights) // networks if every else 0
         self._records: list[Array] = []
         self._steps = 0
         self.coordinates = self._checked(1 + planned // every) if every else 0

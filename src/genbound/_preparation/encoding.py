@@ -74,6 +74,7 @@ def _seen(step: Any, values: Array, counts: Array, n: int, is_one_hot: bool) -> 
 
 
 def _ordinal(step: Any, seen: _Seen) -> tuple[Array, Array]:
+    require(step.dtype == np.float64 or not np.isnan(seen.values).any(), "its codes are no floats")
     unknown = 0 if step.unknown_value is None else step.unknown_value
     codes = np.where(np.isnan(seen.values), step.encoded_missing_value, seen.codes)
     # A code for missing or unknown cells that some mask also gives to a category is an error.

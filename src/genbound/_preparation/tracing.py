@@ -12,7 +12,7 @@ import pandas as pd
 import scipy.sparse
 from sklearn import preprocessing
 from sklearn.base import clone
-from sklearn.compose import ColumnTransformer
+from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.impute import SimpleImputer
 
 from genbound._checks import require
@@ -109,7 +109,10 @@ def trace(steps: list[Any], table: Rows, trial: Rows) -> tuple[Stage, Rows]:
     for step in steps:
         name = type(step).__name__
         require(not scipy.sparse.issparse(trial), f"{name} gets a sparse matrix")
-        by_columns = np.asarray(trial).flags.f_contiguous
+        by_columns = (cells := np.asarray(trial)).flags.f_contiguous
+        if getattr(step, "strategy", "") == "constant" and cells.dtype == object:
+            is_text = isinstance(source, Cells) and None not in source.labels
+            require(is_text or step.fill_value is not None, "it fills numbers with text")
         later.append((step, scaling.sum_in_pairs if by_columns else scaling.sum_in_turn))
         trial = clone(step).fit_transform(trial)
         require(hasattr(trial, "dtype"), f"{name} gives a frame")
@@ -140,7 +143,9 @@ def _side_by_side(step: Any, table: Rows, trial: Rows) -> tuple[list[Stage], Row
 
 
 def _places(columns: Any, rows: Rows) -> Array:
-    columns = columns(rows) if callable(columns) else columns
+    if callable(columns):  # it is called at every fit, and only this one ignores the values
+        require(type(columns) is make_column_selector, "a function chooses the columns")
+        columns = columns(rows)
     require(not np.isscalar(columns), "a step gets one column by itself")
     places = pd.Series(range(rows.shape[1]), index=getattr(rows, "columns", None))
     keys = (columns.start, columns.stop) if isinstance(columns, slice) else list(columns)

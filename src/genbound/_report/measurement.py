@@ -76,9 +76,10 @@ def _losses(result: Measurement) -> str:
 def _verdict(result: Measurement) -> str:
     if result.baseline is None:
         return ""
-    guess, score = result.baseline_prediction, loss_text(result.baseline, result.loss)
+    guess, score = result._best_guess, loss_text(result.baseline, result.loss)
     if result.loss == "zero_one":
-        constant = f'Always guessing "{shortened(guess)}" is wrong on {score}'
+        label = "the most common class" if guess is None else f'"{shortened(guess)}"'
+        constant = f"Always guessing {label} is wrong on {score}"
     else:
         constant = (
             f"Always guessing {'the same' if guess is None else nearest(guess, 3)} gives {score}"

@@ -69,8 +69,8 @@ class Measurement(Report):
         Test loss less training loss, as a mean over all 2ⁿ masks of this supersample.
     train_loss, test_loss
         Means over the uniformly drawn masks, or over all masks.
-    baseline, baseline_prediction
-        The mean loss of the best constant on these rows, and that constant, where known.
+    baseline
+        The mean loss of the best constant on these rows, where known.
     memorization
         For each input row, its mean loss when left out less its mean loss when trained on. NaN
         for a row that was not used.
@@ -138,7 +138,7 @@ class Measurement(Report):
     typical_arc: Interval | None = None
     suspicion: Array | None = None
     baseline: float | None = None
-    baseline_prediction: Any = None
+    _best_guess: Any = field(default=None, metadata=NOT_DATA)
     _preferred: Array | None = field(default=None, metadata=NOT_DATA)
     _labels: Array | None = field(default=None, metadata=NOT_DATA)
 

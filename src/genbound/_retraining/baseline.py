@@ -18,5 +18,4 @@ def best_constant(scorer: Scorer) -> tuple[float | None, Any]:
     if scorer.name != "zero_one":
         table = np.broadcast_to(shares, (len(scorer.codes), len(shares)))
         return float(scorer.of_probabilities(table)[0].mean()), None
-    label = scorer.classes.tolist()[shares.argmax()]
-    return float(1 - shares.max()), label if isinstance(label, str | int | float) else str(label)
+    return float(1 - shares.max()), scorer.classes[shares.argmax()]

@@ -53,7 +53,7 @@ def probabilities(model: Any, X: Rows, classes: pd.Index) -> Array:
             f"predict_proba gave shape {given.shape} for {len(columns)} classes. Give the "
             "model a classes_ attribute that names its columns."
         )
-    if not ((given >= -1e-6).all() and np.allclose(given.sum(axis=1), 1, atol=1e-3)):
+    if not ((given >= -1e-6).all() and (np.abs(given.sum(axis=1) - 1) <= 1e-3).all()):
         raise ValueError(
             "predict_proba gave NaN or numbers that are not probabilities, so the loss is "
             "unknown. Check the learner, or use the zero_one loss."

@@ -215,7 +215,7 @@ def _assemble(plan: Plan, run: _Run) -> Measurement:
         memorization=problem.sample.per_input_row(found.memorization),
         suspicion=problem.sample.per_input_row(found.suspicion),
         baseline=baseline,
-        baseline_prediction=guess,
+        _best_guess=guess,
         _preferred=_preferred_labels(problem, run),
         information=dataclasses.replace(found.information, stability=largest, stability_mean=mean),
         row_numbers=np.arange(problem.sample.total),

@@ -1,10 +1,13 @@
 """The batcher of trees and forests, and the bounder of shallow trees."""
 
+from genbound._families.design import has_no_holes
 import math
+import re
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+import sklearn
 from scipy.special import logsumexp, xlogy
 
 from genbound._arrays import as_bytes
@@ -32,6 +35,7 @@ _UNCHANGED: dict[str, Any] = {
     "ccp_alpha": 0,
     "monotonic_cst": None,
 }
+IS_RECENT = tuple(map(int, re.findall(r"\d+", sklearn.__version__)[:2])) >= (1, 9)
 _LARGEST_SEED = 2**31 - 1
 _MOST_CELLS = 2**25
 _BATCH_WORK = 2**22  # rows × features × trees
@@ -58,6 +62,9 @@ class Trees(Batcher):
         self._in_order = bool((self._targets % 1).any() or heaviest >= 2**53)
         self._preparation = prepared = Preparation(earlier, X)
         require(not (self._in_order and prepared.is_sparse), "sparse rows are summed differently")
+        # Earlier versions differ here, in ways that a check of two fits could miss.
+        is_plain = not self._in_order and all(map(has_no_holes, prepared.layout))
+        require(is_plain or IS_RECENT, "missing cells and real targets need scikit-learn 1.9")
         tried = _tried(self._limits, prepared.width)
         self._ranking = Ranking(prepared.layout, tried, in_order=self._in_order)
         require(2 * self.n * self._limits.slots <= _MOST_CELLS, "there are too many classes")
