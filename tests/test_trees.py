@@ -88,3 +88,12 @@ def test_only_a_shallow_tree_gets_an_upper_end():
     )
     assert (shallow.path, shallow.arc.status) == ("decision trees and counting", "bracketed")
     assert (deep.path, deep.arc.status) == ("decision trees", "lower_bound")
+
+
+@pytest.mark.parametrize("limit", [{}, {"max_leaf_nodes": 30}, {"min_samples_leaf": 70}])
+def test_large_nodes_that_keep_their_counts_equal_real_fits(limit):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.integers(0, [2, 5, 40, 90], (3000, 4)), rng.normal(size=3000)]
+    y = rng.random(3000) < (X[:, 1] * X[:, 2] + X[:, 3]) / 250
+    tree = DecisionTreeClassifier(random_state=0, **limit)
+    np.testing.assert_array_equal(*pipelines.fast_and_real(Trees, tree, X, y, None))

@@ -1,6 +1,5 @@
 """The batcher of trees and forests, and the bounder of shallow trees."""
 
-from genbound._families.design import has_no_holes
 import math
 import re
 from numbers import Integral
@@ -12,6 +11,7 @@ from scipy.special import logsumexp, xlogy
 
 from genbound._arrays import as_bytes
 from genbound._checks import require
+from genbound._families.design import has_no_holes
 from genbound._families.outcomes import of_chances, of_numbers, require_one_target
 from genbound._families.protocols import Batch, Batcher, Bounder
 from genbound._families.structure import structure_of
@@ -91,6 +91,12 @@ class Trees(Batcher):
         if self.loss.classes is not None:
             slot[: 2 * n] = self.loss.codes
         weights = np.arange(self._weights[0].sum() + 1)
+        first_count = np.r_[0, np.where(self._ranking.listed, 0, sizes).cumsum()]
+        keeps_counts = (
+            self._limits.criterion == records.GINI_OF_TWO
+            and 2 * _tried(self._limits, len(sizes)) > len(sizes)
+            and 0 < first_count[-1] <= min(records.LARGE * len(sizes) // 2, _MOST_CELLS * 16 // n)
+        )
         space = Space(
             rows=np.empty(n + 1, np.uint32),
             others=np.empty(2 * n + 1, np.uint32),
@@ -103,6 +109,8 @@ class Trees(Batcher):
             is_marked=np.zeros(2 * n, np.uint8),
             bins=np.zeros(sizes.max() * max(slots, 2), np.int64),
             occupied=np.zeros(sizes.max() // 64 + 1, np.int64),
+            counts=np.empty(((n // records.LARGE + 2) * keeps_counts, first_count[-1]), np.int64),
+            first_count=first_count,
             left=np.empty(slots),
             x_log_x=xlogy(weights, weights)
             if self._limits.criterion == records.ENTROPY

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from genbound._families.trees import records as at
+from genbound._families.trees.pooling import count_all, hand_down_counts
 from genbound._families.trees.real_targets import divide_from_both_ends
 from genbound._families.trees.records import (
     LOW,
@@ -102,6 +103,9 @@ def _plant(weights: Array, criterion: int, items: Items, space: Space) -> None:
     root[at.END], root[at.LAST_OTHER] = count, 2 * n - np.int64(count)
     root[at.TALLY] = add_up(space.rows[: root[at.END]], items, criterion, space.facts[0])
     set_impurity(space.facts[0], root[at.TALLY], criterion)
+    if len(space.counts):
+        rows = space.rows[: root[at.END]]
+        count_all(rows, space.ranks, items.tally, space.first_count, space.counts[0])
 
 
 @inlined
@@ -152,7 +156,7 @@ def _grow(
                     gain = _try_split(number, made, rule, limits.criterion, items, space, spare)
                     if gain + EPSILON >= limits.least_gain:
                         own[at.GAIN], node[at.CHILD] = gain, made
-                        _hand_down(node, data.list_of[feature], rule, limits, space)
+                        _hand_down(node, data.list_of[feature], rule, limits, items, space)
                         made += 2
             if limits.leaves:
                 _rise(space.heap, heaped, number, facts)
@@ -217,8 +221,10 @@ def _try_split(
 
 
 @inlined
-def _hand_down(node: Array, own_list: int, rule: _Rule, limits: Limits, space: Space) -> None:
-    """Give the two children their stretches of the other rows and of the lists."""
+def _hand_down(
+    node: Array, own_list: int, rule: _Rule, limits: Limits, items: Items, space: Space
+) -> None:
+    """Give the two children their other rows, their lists and their counts."""
     child, facts = node[at.CHILD], space.facts
     first, second = space.nodes[child], space.nodes[child + 1]
     others = space.others[node[at.FIRST_OTHER] : node[at.LAST_OTHER]]
@@ -227,6 +233,7 @@ def _hand_down(node: Array, own_list: int, rule: _Rule, limits: Limits, space: S
         # Only the smaller side is marked.
         is_left = first[at.END] - first[at.START] < second[at.END] - second[at.START]
         smaller = first if is_left else second
+        hand_down_counts(smaller, second if is_left else first, items.tally, space)
         marked = space.rows[smaller[at.START] : smaller[at.END] if len(space.lists) else 0]
         for row in marked:
             space.is_marked[row] = 1

@@ -4,18 +4,26 @@ import numpy as np
 
 from genbound._families.trees import records as at
 from genbound._families.trees.records import SHIFT, WEIGHT, Items, Limits, Space
-from genbound._jit import inlined, popcount
+from genbound._jit import inlined, lean, popcount
 from genbound._types import Array
 
 
 @inlined
-def pool(rows: Array, ranks: Array, size: int, limits: Limits, items: Items, space: Space) -> int:
+def pool(node: Array, feature: int, size: int, limits: Limits, items: Items, space: Space) -> int:
     """Pool the rows by rank and slot into further items, and list those. Gives their number."""
+    rows, ranks = space.rows[node[at.START] : node[at.END]], space.ranks[:, feature]
     slot, amount, tally = items.slot, items.amount, items.tally
     bins, occupied, of_numbers = space.bins, space.occupied, limits.criterion == at.SQUARES
     slots = 1 if limits.criterion == at.GINI_OF_TWO else limits.slots  # a tally has both classes
     is_dense, is_marked = len(rows) > 2 * size, False
-    if of_numbers:
+    if len(space.counts) and len(rows) >= at.LARGE:
+        kept, is_dense = (
+            space.counts[node[at.START] // at.LARGE, space.first_count[feature] :],
+            True,
+        )
+        for rank in range(size):
+            bins[rank] = kept[rank]
+    elif of_numbers:
         for row in rows:
             bins[ranks[row]] += tally[row]
             bins[np.uint64(size + ranks[row])] += np.int64(amount[row])
@@ -52,3 +60,32 @@ def pool(rows: Array, ranks: Array, size: int, limits: Limits, items: Items, spa
                 elif slots > 1:
                     slot[item], amount[item] = each, found >> WEIGHT
     return int(np.int64(count))
+
+
+@lean
+def count_all(rows: Array, ranks: Array, tally: Array, first_count: Array, counts: Array) -> None:
+    for place in range(len(counts)):
+        counts[place] = 0
+    for feature in range(ranks.shape[1]):
+        if first_count[feature] < first_count[feature + 1]:
+            own = counts[first_count[feature] :]
+            for row in rows:
+                own[ranks[row, feature]] += tally[row]
+
+
+@inlined
+def hand_down_counts(smaller: Array, larger: Array, tally: Array, space: Space) -> None:
+    """Only the smaller child is counted. The larger has what is left of its parent's counts."""
+    counts, rows = space.counts, space.rows[smaller[at.START] : smaller[at.END]]
+    if not len(counts) or larger[at.END] - larger[at.START] < at.LARGE:
+        return
+    spare, parent = (
+        counts[len(counts) - 1],
+        counts[min(smaller[at.START], larger[at.START]) // at.LARGE],
+    )
+    count_all(rows, space.ranks, tally, space.first_count, spare)
+    rest, own = counts[larger[at.START] // at.LARGE], counts[smaller[at.START] // at.LARGE]
+    for place in range(len(spare)):
+        rest[place] = parent[place] - spare[place]
+    for place in range(len(spare) if len(rows) >= at.LARGE else 0):
+        own[place] = spare[place]

@@ -12,6 +12,7 @@ from genbound._types import Array
 GINI, GINI_OF_TWO, ENTROPY, SQUARES = range(4)
 SHIFT, LOW = 32, 2**32 - 1
 WEIGHT, SECOND, COUNT = 42, 21, 2**21 - 1
+LARGE = 128  # rows, from which a node may keep its counts
 # The columns of `Space.nodes`, and of `Space.facts`.
 START, END, FIRST_OTHER, LAST_OTHER, DEPTH, CONSTANTS, CHILD, TALLY = range(8)
 IMPURITY, GAIN, SQUARED, SUMS = range(4)  # the sums of all slots follow
@@ -75,6 +76,10 @@ class Space(NamedTuple):
     is_marked: Array
     bins: Array
     occupied: Array
+    # The counts of all features without a list, for each large node; no rows if that would not pay.
+    # Nodes own disjoint stretches, so a node's row is its start over LARGE. The last row is spare.
+    counts: Array
+    first_count: Array  # each feature's first column there
     left: Array
     x_log_x: Array
     order: Array  # of the features, as the seeded draws have left it

@@ -56,7 +56,7 @@ def choose(
             entries = space.entries[: end - start]
             sort_rows(rows, ranks, first_missing, entries, spare)
         else:
-            entries = space.entries[: pool(rows, ranks, len(values), limits, items, space)]
+            entries = space.entries[: pool(node, feature, len(values), limits, items, space)]
         known = len(entries)
         while known and entries[known - 1] >> SHIFT >= first_missing:
             known -= 1
