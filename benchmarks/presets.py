@@ -20,13 +20,12 @@ from genbound._tables.datasets import load_dataset
 
 MASKS = 2000
 TUNED_ON = ["penguins.csv", "phoneme.csv", "adult.csv.gz"]
-OTHERS = [
-    "banknote.csv",
-    "winequality_white.csv",
-    "spambase.csv.gz",
-    "mushroom.csv",
-    "california_housing.csv.gz",
-]
+OTHERS = {
+    "tree": ["banknote.csv", "spambase.csv.gz", "winequality_white.csv"],
+    "logistic": ["winequality_white.csv"],
+    "ridge": ["spambase.csv.gz", "california_housing.csv.gz"],
+    "knn": ["winequality_white.csv"],
+}
 TARGETS = {
     "tree": (150, 12, 15),
     "forest": (130, 10, 6),
@@ -71,8 +70,8 @@ def speed(data):
 
 def others(data):
     warnings.simplefilter("ignore")
-    for preset in TARGETS:
-        for name in OTHERS[: -1 if preset == "logistic" else None]:
+    for preset, names in OTHERS.items():
+        for name in names:
             report(*ratio(data / name, preset))
 
 

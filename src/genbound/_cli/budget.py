@@ -16,10 +16,10 @@ from genbound._families.structure import structure_of
 
 MOST_FITS = 2000
 _WANTED_FITS, _FEWEST_FITS = 200, 10
-_WANTED_N, _FEWEST_N = 500, 50
-_MILLISECONDS = 24_000
+_WANTED_N, _FEWEST_N = 500, 200
+_MILLISECONDS = 20_000
 _LARGE_CELLS = 5_000_000  # such a table gets four times as long
-_WORTH_WORKERS = 12_000
+_WORTH_WORKERS = 15_000
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Costs:
             real, batched = self._of_one_fit(learner, n)
             each = batched if batched and self._fast else real
             # Checks, sorting and the summary; then each fit, with its share of the search.
-            total += 4 * real + n / 4 + fits * (each + 0.5 + n / 1000)
+            total += 4 * real + n / 4 + fits * (each + 0.5 + n / 700)
         return total
 
     def _of_one_fit(self, learner: Any, n: int) -> tuple[float, float | None]:
