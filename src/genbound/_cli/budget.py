@@ -51,8 +51,9 @@ class Costs:
         """For `runs` runs. Rows give way before the fits fall below what a search needs."""
         if n is None:
             n = self.half
-            for fits, least in (wanted, _WANTED_N), (_FEWEST_FITS, _FEWEST_N):
-                while n > least and runs * self.of(n, fits) > self._allowed:
+            stages = (wanted, _WANTED_N, 1), (_FEWEST_FITS, _FEWEST_N, 1), (_FEWEST_FITS, 80, 2)
+            for fits, least, patience in stages:
+                while n > least and runs * self.of(n, fits) > patience * self._allowed:
                     n = max(_two_digits(0.8 * n), least)
         start = self.of(n, 0)
         room = (self._allowed / runs - start) / (self.of(n, 1) - start)

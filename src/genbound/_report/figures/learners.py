@@ -48,7 +48,11 @@ def draw_ranking(ax: Axes, result: Ranking) -> None:
         below.barh(places, [tau for _, tau in taus], color=BLUE, alpha=0.6, height=0.6)
         below.vlines(0, places[-1] - 0.6, places[0] + 0.85, color=GREY, linewidth=1)
         below.axhline(places[0] + 0.85, color="black", linewidth=0.8)
-        below.set(xlim=(-1.05, 1.05), xticks=[-1, -0.5, 0, 0.5, 1], xlabel="each measure's rank correlation with the gap")
+        below.set(
+            xlim=(-1.05, 1.05),
+            xticks=[-1, -0.5, 0, 0.5, 1],
+            xlabel="each measure's rank correlation with the gap",
+        )
         below.spines["right"].set_visible(False)
         for axis, side in (ax.xaxis, "top"), (below.xaxis, "bottom"):
             axis.set_ticks_position(side)  # type: ignore[arg-type]
