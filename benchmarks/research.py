@@ -38,7 +38,7 @@ def typical(data):
     for name in SETS:
         for preset in ("tree", "forest", "knn", "logistic"):
             learner, X, y = job(data / name, preset, 600)
-            # The uniformly drawn masks of a default run, without its search.
+            # About as many masks as a default run draws, without its search.
             masks = np.random.default_rng(0).random((848, len(y) // 2)) < 0.5
             table = gb.loss_table(learner, X, y, masks)
             found = gb.measure_losses(masks, table, loss_range=(0, 1)).typical_arc

@@ -70,6 +70,8 @@ def test_the_ends_fail_no_more_often_than_delta_and_the_estimate_does():
     truth, found = by_assignment(table), [bracket(table, 60, 0.2, rng) for _ in range(100)]
     failures = sum(not each.lower <= truth <= each.upper for each in found)
     assert failures <= allowed_failures(100, 0.2) < sum(each.estimate != truth for each in found)
+    assert sum(each.upper / 2 < truth for each in found) > allowed_failures(100, 0.2)
+    assert sum(2 * each.lower > truth for each in found) > allowed_failures(100, 0.2)
 
 
 def test_a_small_table_gives_the_best_of_all_permutations():

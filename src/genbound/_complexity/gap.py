@@ -26,13 +26,16 @@ def train_and_test_loss(losses: Array, masks: Array) -> tuple[Array, Array]:
     )
 
 
+def left_out_mean(values: Array, masks: Array) -> Array:
+    """Each row's mean of (masks, 2n) values over the masks that leave it out; NaN if none does."""
+    is_out = ~trained_on(masks)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(values.sum(axis=0, where=is_out, dtype=float) / is_out.sum(axis=0))
+
+
 def memorization(losses: Array, masks: Array) -> Array:
     """Each row's mean loss when left out, less its mean loss when trained on; NaN if unseen."""
-    used = trained_on(masks)
-    times = used.sum(axis=0)
-    with np.errstate(invalid="ignore"):
-        left_out = losses.sum(axis=0, where=~used, dtype=float) / (len(masks) - times)
-        return np.asarray(left_out - losses.sum(axis=0, where=used, dtype=float) / times)
+    return np.asarray(left_out_mean(losses, masks) - left_out_mean(losses, ~masks))
 
 
 def mean_gap(

@@ -2,15 +2,8 @@
 
 import numpy as np
 
-from genbound._complexity.gap import trained_on
+from genbound._complexity.gap import left_out_mean, trained_on
 from genbound._types import Array
-
-
-def left_out_mean(values: Array, masks: Array) -> Array:
-    """Each row's mean of (masks, 2n) values over the masks that leave it out; NaN if none does."""
-    is_out = ~trained_on(masks)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(values.sum(axis=0, where=is_out, dtype=float) / is_out.sum(axis=0))
 
 
 def suspicion(masks: Array, losses: Array, chances: Array | None, *, is_squared: bool) -> Array:

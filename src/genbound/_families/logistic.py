@@ -2,7 +2,6 @@
 
 import math
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from genbound._families.requirements import (
     SMALL,
     dense_features,
     is_single_precision,
+    require_plain_l2,
     require_two_classes,
 )
 from genbound._results.interval import Interval
@@ -38,12 +38,7 @@ class Logistic(PenalisedLinear):
 
     def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
         super().__init__(estimator, X, y, loss)
-        is_l2 = (
-            getattr(estimator, "penalty", "l2") in ("l2", "deprecated") and not estimator.l1_ratio
-        )
-        finite = isinstance(estimator.C, Real) and 0 < float(estimator.C) < math.inf
-        require(is_l2 and finite, "its fast path needs an L2 penalty")
-        require(estimator.class_weight is None, "its fast path does not reproduce class_weight")
+        require_plain_l2(estimator)
         require(
             estimator.solver != "liblinear" or not estimator.fit_intercept,
             "liblinear penalises the intercept",

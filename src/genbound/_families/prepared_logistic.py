@@ -1,7 +1,5 @@
 """Logistic regression with any number of classes, behind any known preparation."""
 
-import math
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,6 +10,7 @@ from genbound._complexity.gap import trained_on
 from genbound._families.design import Design
 from genbound._families.outcomes import leaders, of_chances, require_one_target
 from genbound._families.protocols import Batch, Batcher
+from genbound._families.requirements import require_plain_l2
 from genbound._families.structure import structure_of
 from genbound._preparation.blocks import counts_of
 from genbound._preparation.prepared import Preparation
@@ -30,10 +29,7 @@ class PreparedLogistic(Batcher):
     def __init__(self, estimator: Any, X: Rows, y: Rows, loss: Any) -> None:
         super().__init__(estimator, X, y, loss)
         earlier, model = (structure := structure_of(estimator)).earlier, structure.last
-        is_l2 = getattr(model, "penalty", "l2") in ("l2", "deprecated") and not model.l1_ratio
-        finite = isinstance(model.C, Real) and 0 < float(model.C) < math.inf
-        require(is_l2 and finite, "its fast path needs an L2 penalty")
-        require(model.class_weight is None, "its fast path does not reproduce class_weight")
+        require_plain_l2(model)
         require(model.solver == "lbfgs", "its fast path follows the lbfgs solver")
         classes = require_one_target(model, loss)
         self._model, self._outputs = model, 1 if classes == 2 else classes
