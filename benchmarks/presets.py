@@ -59,6 +59,11 @@ def job(path, preset, rows=None):
     return learner, data.X.iloc[order], y[order]
 
 
+def plain_fits(learner, X, y, count):
+    masks = np.random.default_rng(1).random((count, len(y) // 2)) < 0.5
+    return plain_table(learner, X, y, masks, zero_one if is_classifier(learner) else squared)
+
+
 def ratio(path, preset):
     """Of the times per mask. Ours includes its set-up and checks, so fewer masks only hurt it."""
     learner, X, y = job(path, preset)
@@ -130,19 +135,5 @@ def first_run(_):
     report(f"the first run less the second ({second:.1f} s), seconds", first - second, at_most=13)
 
 
-def default_runs(data):
-    """Every preset on every table, on all cores. It takes about an hour."""
-    presets = "tree forest boosting xgboost lightgbm knn logistic ridge svm mlp sgd stump tube box"
-    for path in sorted(data.glob("*.csv*")):
-        for preset in presets.split():
-            line = ["measure", path, "--target", target_of(path), "--model", preset]
-            seconds, done = timed(
-                subprocess.run, [sys.executable, "-m", "genbound", *line], capture_output=True
-            )
-            refused = " (refused)" * bool(done.returncode)
-            limit = 300 if "mnist" in path.name else 60
-            report(f"{preset} on {path.name}{refused}, seconds", seconds, at_most=limit)
-
-
 if __name__ == "__main__":
-    harness.run(speed, others, harder, whole_measure, growth, first_run, default_runs)
+    harness.run(speed, others, harder, whole_measure, growth, first_run)

@@ -12,6 +12,7 @@ from reference import cancer, diabetes
 from sklearn.datasets import load_breast_cancer
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -163,3 +164,19 @@ def test_an_interruption_gives_the_gap_so_far(done):
     if done == 30:
         assert f"{whole.gap.estimate:.4g}" in note
         assert f"standard error {whole.gap_error:.2g})" in note
+
+
+def test_a_solver_that_takes_thousands_of_steps_is_costed_by_them():
+    X, y = load_breast_cancer(return_X_y=True)
+    learner = LogisticRegression(max_iter=10_000)
+    assert chosen(learner, X, y) < 100 < 500 < chosen(learner, StandardScaler().fit_transform(X), y)
+
+
+def test_a_few_fits_of_many_rows_are_real_and_keep_their_upper_bound():
+    X = np.random.default_rng(0).normal(size=(10_000, 2))
+    few, more = (gb.measure(LogisticRegression(), X, X[:, 0] > 1, max_fits=k) for k in (12, 14))
+    assert (few.path, more.path) == (
+        "real fits, bounded by logistic regression",
+        "logistic regression",
+    )
+    assert few.arc.upper == more.arc.upper < 0.2

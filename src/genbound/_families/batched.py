@@ -30,6 +30,7 @@ class Batched:
     batch_size: int
     revision: int
     any_sets: bool  # whether it was checked on training sets that are not masks
+    doubt: float  # the share of the trial masks that needed a real fit
 
     def fit(self, chosen: Array, with_probabilities: bool = False) -> Fits:
         problem = self.problem
@@ -55,7 +56,7 @@ def checked_trainer(problem: Problem, batcher: Batcher, fits: int, any_sets: boo
     """Raises NotImplementedError unless real fits, trained and scored, bear the batcher out."""
     n = problem.sample.n
     size = batcher.batch_size or int(np.clip(_BATCH_CELLS // (2 * n), 64, 4096))
-    checks, checked = _checks(batcher, n, fits), 0
+    checks, checked, in_doubt = _checks(batcher, n, fits), 0, np.zeros(0)
     tried = trials(problem, 2 * checks if batcher.batch_size else max(16, 2 * checks), any_sets)
     for start in range(0, max(len(tried), 1), size):
         chosen = tried[start : start + size]
@@ -63,7 +64,9 @@ def checked_trainer(problem: Problem, batcher: Batcher, fits: int, any_sets: boo
         if batch is None:
             raise GivesWay("its batcher leaves these rows to real fits")
         require(len(chosen), _UNCHECKED)
-        checked += _compare(problem, batcher, chosen, batch, checks - checked)
+        found, doubtful = _as_fits(problem, batch, chosen)
+        checked += _compare(problem, batcher, chosen, batch, found, doubtful, checks - checked)
+        in_doubt = np.r_[in_doubt, doubtful.any(axis=1)]
         if checked == checks:
             break
     require(checked, _UNCHECKED)
@@ -76,7 +79,7 @@ def checked_trainer(problem: Problem, batcher: Batcher, fits: int, any_sets: boo
         )
     # Batches that were stored without probabilities are quick to compute again.
     revision = batcher.revision + (batch.models is None) + (batch.probabilities is not None)
-    return Batched(problem, batcher, size, revision, any_sets)
+    return Batched(problem, batcher, size, revision, any_sets, float(in_doubt.mean()))
 
 
 def trials(problem: Problem, count: int, any_sets: bool) -> Array:
@@ -104,9 +107,16 @@ def _checks(batcher: Batcher, n: int, fits: int) -> int:
     return max(least, each, each * fits // _CHECKS_PER)
 
 
-def _compare(problem: Problem, batcher: Batcher, chosen: Array, batch: Batch, most: int) -> int:
+def _compare(
+    problem: Problem,
+    batcher: Batcher,
+    chosen: Array,
+    batch: Batch,
+    fits: Fits,
+    doubtful: Array,
+    most: int,
+) -> int:
     """Holds the fits that are least in doubt against real ones, and says how many those were."""
-    fits, doubtful = _as_fits(problem, batch, chosen)
     surest = np.argsort(doubtful.sum(axis=1), kind="stable")[:most]
     places = [place for place in surest if not doubtful[place].all()]
     for place in places:

@@ -25,6 +25,7 @@ class Route:
     name: str | None = None  # of the fast path, if there is one
     reason: str | None = None  # why no batcher serves the learner
     cost: float | None = None  # of a batched fit, in milliseconds
+    doubt: float = 0.0  # the share of the trial masks that it left to real fits
 
     def path(self, tally: Tally) -> tuple[str, str | None]:
         """A result's `path` and `path_reason`, once the fits are done."""
@@ -45,6 +46,7 @@ def choose_route(
     vc_dimension: int | None = None,
     *,
     fits: int = 0,
+    with_batcher: bool = True,
     with_bounder: bool = True,
     any_sets: bool = False,
 ) -> Route:
@@ -61,7 +63,9 @@ def choose_route(
     if not fast:
         return Route(problem, reason="the fast paths are turned off")
     with warnings.catch_warnings(action="ignore"):  # the fits that count will show them
-        route = _by_families(problem, fits, with_bounder, any_sets)
+        route = _by_families(problem, fits, with_batcher, with_bounder, any_sets)
+        if not with_batcher:
+            return dataclasses.replace(route, reason="so few fits gain nothing from a fast path")
         if route.name is None and structure_of(template).earlier:
             with contextlib.suppress(Exception):
                 checks = max(2, fits // 50)  # each costs less than one of this path's fits
@@ -71,11 +75,13 @@ def choose_route(
     return route
 
 
-def _by_families(problem: Problem, fits: int, with_bounder: bool, any_sets: bool) -> Route:
+def _by_families(
+    problem: Problem, fits: int, with_batcher: bool, with_bounder: bool, any_sets: bool
+) -> Route:
     structure = structure_of(problem.learner.template)
     kind, route, bounder, reasons = type(structure.last).__name__, Route(problem), None, []
     for candidate in structure.families:
-        batches = route.name is None and issubclass(candidate, Batcher)
+        batches = with_batcher and route.name is None and issubclass(candidate, Batcher)
         bounds = with_bounder and bounder is None and issubclass(candidate, Bounder)
         if not (batches or bounds):
             continue
@@ -91,7 +97,7 @@ def _by_families(problem: Problem, fits: int, with_bounder: bool, any_sets: bool
             if isinstance(family, Batcher):  # one that only bounds here must be borne out too
                 trainer = checked_trainer(problem, family, fits, any_sets)
                 if batches:
-                    route = Route(trainer, name=family.name, cost=family.cost)
+                    route = Route(trainer, name=family.name, cost=family.cost, doubt=trainer.doubt)
         except GivesWay as reason:
             reasons.append(f"{kind} is known, but {reason}")
         except Exception as error:  # if the learner is at fault, a real fit will say so

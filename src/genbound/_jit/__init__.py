@@ -32,6 +32,11 @@ def vectorised(function: _Function) -> _Function:
     return compiled(function, fastmath={"reassoc", "contract"})
 
 
+def fused(function: _Function) -> _Function:
+    """Like `compiled`, but a product and a sum may be one instruction. Their order is kept."""
+    return compiled(function, fastmath={"contract"})
+
+
 def unmanaged(function: _Function) -> _Function:
     """For one that makes no array. Counting references would cost it more than its own work."""
     return compiled(function, _nrt=False)

@@ -1,8 +1,7 @@
 """The number of fits with which a run ends soon.
 
 The rows are never cut, since a learner on fewer rows is another learner, and can lose where it
-would win. Costs are milliseconds on one core of a slow machine, fitted by eye to the public data
-sets of docs/benchmarks.md. Only their size matters. No clock is read, so one call gives one result.
+would win. No clock is read, so one call gives one result.
 """
 
 import functools
@@ -12,21 +11,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from genbound._checks import check_count
-from genbound._data.rows import as_pandas
 from genbound._data.units import Units
 from genbound._families.protocols import Proposer
 from genbound._families.routes import choose_route, first_batcher, proposers_of
-from genbound._families.structure import structure_of
-from genbound._families.trees.family import cost_of_forest, cost_of_tree
 from genbound._measure.errors import ENOUGH_FITS
-from genbound._measure.problems import MOST_LOSSES, Plan
+from genbound._measure.fit_costs import cost_of_solver, real_cost, widths
+from genbound._measure.problems import BRIEF_FITS, MOST_LOSSES, Plan
 from genbound._measure.search.bracket import PAIRS
 from genbound._retraining.execution import one_thread
 from genbound._retraining.fits import Problem
-from genbound._types import Array, Rows
+from genbound._types import Array
 
 MOST_FITS, MOST_STUDY_FITS, FEWEST_FITS = 2000, 60, 6
 _MILLISECONDS = 20_000
@@ -35,8 +31,8 @@ _MOST_FITS_PER_PAIR = 800  # a search among few masks gains nothing from more
 _LARGE_CELLS = 5_000_000  # such a table gets four times as long
 _FITS_FOR_DRIFT = 50
 _SEARCH_SHARE = 0.6
+_CHECKS = 4  # real fits
 _WORTH_WORKERS = 15_000
-_MOST_LEVELS = 50  # to which the presets encode a column of text
 
 
 @dataclass(frozen=True)
@@ -86,7 +82,7 @@ class Costs:
             lambda size, checked: [self._run(each, size, checked) for each in self._learners]
         )
         self._proposers: dict[tuple[int, int | None], list[Proposer]] = {}
-        self._raw_width, self._width = _widths(units.X)
+        self._raw_width, self._width = widths(units.X)
         is_large = units.n_rows * self._raw_width > _LARGE_CELLS
         self._allowed = _MILLISECONDS * (4 if is_large else 1) * min(len(self._learners), 2)
 
@@ -135,29 +131,34 @@ class Costs:
         return [run for size in sizes for run in self._runs_at(size, checked)]
 
     def _run(self, learner: Any, size: int | None, checked: bool) -> _Run:
-        plan, batched = self._plan(learner, size), None
+        plan, batched, doubt = self._plan(learner, size), None, 0.0
+        real, is_known = real_cost(plan.problem, self._raw_width, self._width)
+        # Its checks alone would take the time, so no batcher need be built.
+        is_brief = plan.is_brief and (_CHECKS + _SEARCH_SHARE * BRIEF_FITS) * real > self._allowed
         with one_thread():
-            if plan.fast and plan.vc_dimension is None:
+            if plan.fast and plan.vc_dimension is None and not is_brief:
                 batched = getattr(first_batcher(plan.problem), "cost", None)
             if batched is not None and checked:
-                batched = choose_route(plan.problem, True, with_bounder=False).cost
+                route = choose_route(plan.problem, True, with_bounder=False)
+                batched, doubt = route.cost, route.doubt
+                if batched is None or doubt:
+                    real = max(real, cost_of_solver(plan.problem, self._width))
             if (key := (id(learner), size)) not in self._proposers:  # a walk's cost takes a walk
-                self._proposers[key] = proposers_of(plan.problem) if plan.uses_proposers else []
+                is_guided = plan.uses_proposers and not is_brief
+                self._proposers[key] = proposers_of(plan.problem) if is_guided else []
             proposers = self._proposers[key]
             # Two threads share a walk. The search then spends most of its fits there.
             walks = [
                 each.cost / (2 if each.releases_gil else 1) for each in proposers if each.walks
             ]
-        real, is_known = _real_cost(plan.problem, self._raw_width, self._width)
         n = plan.problem.sample.n  # rows, also with groups
-        each = (
-            (real if batched is None else batched) + 0.5 + n / 700
-        )  # with its share of the search
+        each = real if batched is None else batched + doubt * real
+        each += 0.5 + n / 700  # its share of the search
         each += max((each.cost for each in proposers if not each.walks), default=0)
         first = each + _SEARCH_SHARE * max(min(walks, default=0) - each, 0)
         return _Run(
             n=n,
-            start=4 * real + n / 8,  # checks, sorting and the summary
+            start=_CHECKS * real + n / 8,  # with sorting and the summary
             each=first,
             confirmation=0 if batched is None else real,
             deeper=(min(walks) or None) if walks else each,
@@ -172,49 +173,6 @@ def _budget(runs: Sequence[_Run], fits: int) -> Budget:
         run.time(np.array(min(fits, MOST_FITS) if run.is_threaded else fits)) for run in runs
     ]
     return Budget(fits, tuple(times), float(sum(for_workers)) > _WORTH_WORKERS)
-
-
-def _widths(X: Rows) -> tuple[int, int]:
-    """The numbers in a row, before and after its text is encoded."""
-    if (frame := as_pandas(X)) is not None:
-        text = frame.select_dtypes([object, "category", "string"])
-        levels = [min(column.astype(str).nunique(), _MOST_LEVELS) for _, column in text.items()]
-        return frame.shape[1], frame.shape[1] + sum(levels) - len(levels)
-    if scipy.sparse.issparse(X):
-        width = X.nnz // X.shape[0]
-    elif hasattr(X, "shape"):
-        width = math.prod(X.shape[1:])
-    else:
-        width = len(X[0]) if isinstance(X[0], list | tuple | np.ndarray) else 1
-    return width, width
-
-
-def _real_cost(problem: Problem, d: int, p: int) -> tuple[float, bool]:
-    """Of one real fit with its predictions, on d columns that are encoded as p, and if it is known.
-
-    Nothing but a foreign learner's name says what it costs. An unknown one counts as quick.
-    """
-    model, n = structure_of(problem.learner.template).last, problem.sample.n
-    model = getattr(model, "regressor", model)
-    classes = 1 if problem.scorer.classes is None else len(problem.scorer.classes)
-    outputs = classes if classes > 2 else 1
-    rounds = (getattr(model, "n_estimators", None) or 100) / 100
-    prepare = 15 + n * p / 4000
-    costs = {
-        "DecisionTree": 8 * cost_of_tree(n, d, classes),
-        "RandomForest": rounds * (200 + 5 * cost_of_forest(100, n, d, classes)),
-        "KNeighbors": n / 30 + n * n * p / 2e6,
-        "LogisticRegression": n * outputs * (p + 20) / 3000,
-        "Ridge": prepare + n * p * p / 5e6,
-        "HistGradientBoosting": outputs * (30 + min(n / 4, 170) + n / 30 + d * (1 + n / 400)),
-        "XGB": outputs * rounds * (25 + n / 40 + n * d / 700) * (1 if classes > 1 else 1.5),
-        "LGBM": outputs * rounds * (30 + min(n / 8, 120) + n / 40 + n * d / 600),
-        "SV": n * n * (p + 100) / 6e5,
-        "MLP": 100 + n * (1 + p / 80),
-        "MinimaxTube": 15 + n * (0.05 + p * p / 15_000),
-    }
-    known = [cost for start, cost in costs.items() if type(model).__name__.startswith(start)]
-    return prepare + (known[0] if known else n * p / 4000), bool(known)
 
 
 def _two_digits(value: float) -> int:

@@ -42,6 +42,7 @@ MOST_MASKS = 800  # that are drawn uniformly. Further fits go to the search
 MOST_LOSSES = 2**29
 _LEAST_FITS, _MOST_FITS = 4, 10**8
 _MOST_FLIPS = 100
+BRIEF_FITS, _MANY_ROWS = 12, 10_000
 _MOST_PROBED = 4  # learners, for drift: it lies in the rows more than in any learner
 
 
@@ -125,6 +126,11 @@ class Plan:
     @property
     def fits(self) -> int:
         return int(2**self.n) if self.complete else self.max_fits
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether a fast path's checks and copies of the rows would cost more than it saves."""
+        return self.max_fits <= BRIEF_FITS and 2 * self.problem.sample.n >= _MANY_ROWS
 
     @property
     def uses_proposers(self) -> bool:

@@ -1,11 +1,16 @@
 """Loops for linear models, with the masks as vector lanes."""
 
+import math
+
 import numpy as np
 
-from genbound._jit import compiled, prefer_wide_vectors, vectorised
+from genbound._jit import compiled, fused, prefer_wide_vectors, vectorised
 from genbound._types import Array
 
 _LANES = 32
+_LOG2_E, _LN2_HIGH, _LN2_LOW = 1 / math.log(2), 2977044471 / 2**32, 1.9082149292705877e-10
+_ROUNDER = 1.5 * 2**52 + 1023  # added to x, it leaves the exponent of 2^round(x) in the low bits
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 
 
 @vectorised
@@ -50,15 +55,17 @@ def solve_packed(matrices: Array, right: Array, pivots: Array) -> None:
                     x[k, lane] -= factor[row + k, lane] * total[lane]
 
 
-@vectorised
+@fused
 def quick_exp(z: float) -> float:
-    """eᶻ to 12 digits for |z| ≤ 40, in arithmetic alone, so that loops over it vectorise."""
-    u = min(max(z, -40.0), 40.0) / 256
-    e = 1 / 120 + u * (1 / 720 + u * (1 / 5040 + u * (1 / 40320 + u * (1 / 362880))))
-    e = 1 + u * (1 + u * (1 / 2 + u * (1 / 6 + u * (1 / 24 + u * e))))
-    for _ in range(8):
-        e *= e
-    return e
+    """eᶻ to the last bits for |z| ≤ 40, in arithmetic alone, so that loops over it vectorise."""
+    z = z if z > -40 else -40.0
+    z = z if z < 40 else 40.0
+    rounded = np.float64(z * _LOG2_E + _ROUNDER)
+    halvings = rounded - _ROUNDER
+    rest, e = z - halvings * _LN2_HIGH - halvings * _LN2_LOW, _TAYLOR[0]
+    for power in range(1, len(_TAYLOR)):
+        e = e * rest + _TAYLOR[power]
+    return float(e * np.int64(rounded.view(np.int64) << 52).view(np.float64))
 
 
 @vectorised

@@ -6,6 +6,7 @@ where it stops, gives its models and not merely the minimiser that they approach
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,25 +23,35 @@ _BEST, _OTHER, _START = 0, 3, 6
 _STEP, _LOW, _HIGH, _WIDTH, _EARLIER, _BRACKETED, _SETTLED, _TRIALS, _STEPS, _PAIRS = range(9, 19)
 
 
+class Descent(NamedTuple):
+    tolerance: float
+    most_steps: int
+    nudge: float = 0.0  # about how far from 0 it starts
+
+    def lanes(self, count: int, size: int) -> tuple[Array, Array, Array, Array]:
+        """The points, states, vectors and status with which `advance` starts."""
+        points = np.tile(self.nudge * np.sin(np.arange(1.0, size + 1) ** 2), (count, 1))
+        vectors = np.zeros((count, 3 + 2 * _MEMORY, size))
+        return points, np.zeros((count, 19)), vectors, np.zeros(count, np.int64)
+
+
 def minimise(
     objective: Callable[[Array, Array], tuple[Array, Array]],
     count: int,
     size: int,
-    tolerance: float,
-    most_steps: int,
+    descent: Descent,
 ) -> tuple[Array, Array]:
-    """The points reached from 0, and which failed. `objective(points, lanes)` gives f and ∇f."""
-    points, states, vectors, status = lanes_of(count, size)
+    """The points reached, and `steps_taken`. `objective(points, lanes)` gives f and ∇f."""
+    points, states, vectors, status = descent.lanes(count, size)
     while len(lanes := np.flatnonzero(status == RUNNING)):
         found = objective(points[lanes], lanes)
-        advance(lanes, *found, points, states, vectors, status, tolerance, most_steps)
-    return points, status == FAILED
+        advance(lanes, *found, points, states, vectors, status, *descent[:2])
+    return points, steps_taken(states, status)
 
 
-def lanes_of(count: int, size: int) -> tuple[Array, Array, Array, Array]:
-    """The points, states, vectors and status with which `advance` starts."""
-    vectors = np.zeros((count, 3 + 2 * _MEMORY, size))
-    return np.zeros((count, size)), np.zeros((count, 19)), vectors, np.zeros(count, np.int64)
+def steps_taken(states: Array, status: Array) -> Array:
+    """NaN for a lane that failed."""
+    return np.where(status == FAILED, np.nan, states[:, _STEPS])
 
 
 @compiled

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -18,7 +18,12 @@ from genbound._families.protocols import Batch, Batcher
 from genbound._retraining.learners import flat_steps
 from genbound._types import Array, Rows
 
+if TYPE_CHECKING:
+    from genbound._families.linear.lbfgs import Descent
+
 _CLOSE_CALL = 1e-7
+# L-BFGS can magnify rounding tenfold in five steps. A longer run is repeated from a nudged start.
+_STEADY_STEPS, _MOST_STEPS, _NUDGE, _LEEWAY, _OFF_THE_LINE = 50, 200, 1e-13, 10, 1e-4
 _BLOCK_CELLS = 2**14
 _BATCH_CELLS = 2**22
 _BATCH_MILLISECONDS = 200
@@ -58,48 +63,21 @@ class LogisticBatcher(Batcher):
                 np.clip(_BATCH_MILLISECONDS // self.cost, 2, prepared.batch_size + 1)
             )
         self._has_parameters = not earlier and classes == 2
-        if self._has_parameters:  # earlier releases stored the exact minimiser's losses
-            self.revision = 1
+        # Earlier releases stored the exact minimiser's losses, and then those of unsteady runs.
+        self.revision = 1 + self._has_parameters
 
-    def solve(self, sets: Array) -> tuple[Array, Array, Array | None]:
-        """The scores (sets, outputs, 2n), the sets in doubt, and two classes' parameters."""
-        return self._solve_together(sets) if self._outputs == 1 else self._solve_each(sets)
-
-    def _solve_together(self, sets: Array) -> tuple[Array, Array, Array]:
-        from genbound._families.linear.lbfgs import minimise
-
-        prepared, model = self._preparation.of(sets), self._model
-        maps = self._design.maps(prepared)
-        maps[:, -1, -1] = bool(model.fit_intercept)
-        objective = _Objective(self._design, self.loss.codes, sets, maps, model.C)
-        limits = float(model.tol), int(model.max_iter)
-        points, failed = minimise(objective, len(sets), maps.shape[2], *limits)
-        doubtful = prepared.doubtful | failed
-        points[doubtful] = 0
-        return self._design.scores(maps @ points[..., None]), doubtful, points
-
-    def _solve_each(self, sets: Array) -> tuple[Array, Array, None]:
-        """A class that a set lacks has a score of −∞."""
-        from genbound._families.linear.many_classes import minimiser
-
-        prepared, model = self._preparation.of(sets), self._model
-        scores = np.full((len(sets), self._outputs, 2 * self.n), -np.inf)
-        ones = np.full((1, 2 * self.n), float(model.fit_intercept))
-        settings = float(model.C), float(model.tol), int(model.max_iter)
-        for place, rows in enumerate(map(np.flatnonzero, sets)):
-            seen, labels = np.unique(self.loss.codes[rows], return_inverse=True)
-            weights = None
-            if len(seen) > 2 and not prepared.doubtful[place]:  # two get a model with one score
-                features = np.concatenate([prepared.matrix(place).T, ones])
-                weights = minimiser(features.take(rows, axis=1), labels, len(seen), *settings)
-            if weights is None:
-                prepared.doubtful[place], scores[place] = True, 0
-            else:
-                scores[place, seen] = weights @ features
-        return scores, prepared.doubtful, None
+    def solve(self, sets: Array) -> tuple[Array, Array]:
+        """The scores (sets, outputs, 2n), which are near a real fit's, and where there are none."""
+        scores, steps, _ = self._descend(sets, int(self._model.max_iter))
+        return scores, np.isnan(steps)
 
     def fit_sets(self, sets: Array) -> Batch:
-        scores, doubtful, points = self.solve(sets)
+        most_steps = min(int(self._model.max_iter), _MOST_STEPS)
+        scores, steps, points = self._descend(sets, most_steps)
+        doubtful = np.isnan(steps)
+        if (is_long := steps > _STEADY_STEPS).any():
+            again = self._descend(sets[is_long], most_steps, _NUDGE)[0]
+            doubtful[is_long] = self._has_drifted(scores[is_long], again)
 
         def probabilities() -> Array:
             if self._outputs == 1:
@@ -113,6 +91,58 @@ class LogisticBatcher(Batcher):
         else:
             batch = of_probabilities(self.loss, probabilities(), doubtful)
         return dataclasses.replace(batch, parameters=points if self._has_parameters else None)
+
+    def _has_drifted(self, scores: Array, again: Array) -> Array:
+        """Whether a real fit could differ, given how far a nudged run ended from this one.
+
+        Rounding grows along one direction above all, so a real fit lies on about the same line.
+        """
+        drift = np.subtract(again, scores, out=np.zeros(scores.shape), where=scores > -np.inf)
+        sizes = np.sqrt(np.square(drift).mean(axis=(1, 2)))
+        if self.loss.name != "zero_one":
+            return np.asarray(sizes > _CLOSE_CALL)
+        lower, upper = (leaders(scores + side * _LEEWAY * drift)[0] for side in (-1, 1))
+        return np.asarray((lower != upper).any(axis=1) | (sizes > _OFF_THE_LINE))
+
+    def _descend(
+        self, sets: Array, most_steps: int, nudge: float = 0.0
+    ) -> tuple[Array, Array, Array | None]:
+        """The scores, the steps taken (NaN if it failed), and two classes' parameters."""
+        from genbound._families.linear.lbfgs import Descent
+
+        descend = self._descend_together if self._outputs == 1 else self._descend_each
+        return descend(sets, Descent(float(self._model.tol), most_steps, nudge))
+
+    def _descend_together(self, sets: Array, descent: "Descent") -> tuple[Array, Array, Array]:
+        from genbound._families.linear.lbfgs import minimise
+
+        prepared, model = self._preparation.of(sets), self._model
+        maps = self._design.maps(prepared)
+        maps[:, -1, -1] = bool(model.fit_intercept)
+        objective = _Objective(self._design, self.loss.codes, sets, maps, model.C)
+        points, steps = minimise(objective, len(sets), maps.shape[2], descent)
+        steps[prepared.doubtful] = np.nan
+        points[np.isnan(steps)] = 0
+        return self._design.scores(maps @ points[..., None]), steps, points
+
+    def _descend_each(self, sets: Array, descent: "Descent") -> tuple[Array, Array, None]:
+        """A class that a set lacks has a score of −∞."""
+        from genbound._families.linear.many_classes import minimiser
+
+        prepared, C = self._preparation.of(sets), float(self._model.C)
+        scores = np.full((len(sets), self._outputs, 2 * self.n), -np.inf)
+        ones = np.full((1, 2 * self.n), float(self._model.fit_intercept))
+        steps = np.full(len(sets), np.nan)
+        for place, rows in enumerate(map(np.flatnonzero, sets)):
+            seen, labels = np.unique(self.loss.codes[rows], return_inverse=True)
+            if len(seen) > 2 and not prepared.doubtful[place]:  # two get a model with one score
+                features = np.concatenate([prepared.matrix(place).T, ones])
+                trained = features.take(rows, axis=1)
+                weights, steps[place] = minimiser(trained, labels, len(seen), C, descent)
+                with np.errstate(all="ignore"):  # only where it failed
+                    scores[place, seen] = weights @ features
+        scores[np.isnan(steps)] = 0
+        return scores, steps, None
 
 
 class _Objective:

@@ -43,7 +43,7 @@ class LogisticBounder(PenalisedLinear):
         )
         batcher = LogisticBatcher(stand_in, features, y, loss)
         trials = trained_on(np.arange(self.n) % 2 == [[0], [1]])
-        require(not batcher.fit_sets(trials).doubtful.all(), "its solver does not converge")
+        require(not batcher.solve(trials)[1].all(), "its solver does not converge")
         if not self._intercept:  # only then does the upper end rest on where the solver stops
             self.caveat = "The upper end takes it that the solver converges on every mask."
             # It stops when no entry of the mean objective's gradient is above tol, or earlier.

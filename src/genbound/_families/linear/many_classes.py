@@ -3,7 +3,7 @@
 import numpy as np
 
 from genbound._families.linear.kernels import quick_exp
-from genbound._families.linear.lbfgs import FAILED, RUNNING, advance, lanes_of
+from genbound._families.linear.lbfgs import RUNNING, Descent, advance, steps_taken
 from genbound._jit import compiled, prefer_wide_vectors, vectorised
 from genbound._types import Array
 
@@ -12,9 +12,9 @@ _ROWS = 64  # a block has a multiple of these
 
 
 def minimiser(
-    features: Array, labels: Array, classes: int, C: float, tolerance: float, most_steps: int
-) -> Array | None:
-    """The weights (classes, features) at which L-BFGS stops; None if it fails.
+    features: Array, labels: Array, classes: int, C: float, descent: Descent
+) -> tuple[Array, float]:
+    """The weights (classes, features) at which L-BFGS stops, and `steps_taken`.
 
     `features` is (features, rows). The last is that of the intercept, which has no penalty.
     """
@@ -24,9 +24,9 @@ def minimiser(
     padded[:, :n] = features
     wanted = (labels == np.arange(classes)[:, None]) @ features.T
     blocks = np.ascontiguousarray(padded.reshape(width, -1, size).transpose(1, 0, 2))
-    points, states, vectors, status = lanes_of(1, classes * width)
-    _descend(blocks, n, wanted, 1 / C, points, states, vectors, status, tolerance, most_steps)
-    return None if status[0] == FAILED else points.reshape(classes, width)
+    points, states, vectors, status = descent.lanes(1, classes * width)
+    _descend(blocks, n, wanted, 1 / C, points, states, vectors, status, *descent[:2])
+    return points.reshape(classes, width), steps_taken(states, status)[0]
 
 
 @compiled

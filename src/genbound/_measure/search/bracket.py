@@ -84,7 +84,7 @@ def _searched(
 ) -> tuple[Witnesses, str]:
     """The witnesses, and the move that gained most. `masks` are the uniformly drawn ones."""
     fits, n = plan.max_fits - len(masks), masks.shape[1]
-    proposers = proposers_of(plan.problem) if plan.uses_proposers else []
+    proposers = proposers_of(plan.problem) if plan.uses_proposers and not plan.is_brief else []
     pairs, known = _sign_pairs(fits, proposers), len(masks)
     if pairs >= PAIRS:
         # A stored search goes on with its signs, and from the masks that it knew at its start.

@@ -1,0 +1,74 @@
+"""The time and memory of `genbound measure` with its defaults, for every preset on every table."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+
+import harness
+import psutil
+from harness import report, timed
+from presets import job, plain_fits, target_of
+
+from genbound._measure.budget import FEWEST_FITS
+
+PRESETS = "tree forest boosting xgboost lightgbm knn logistic ridge svm mlp sgd stump tube box"
+
+
+def _gigabytes(process):
+    """With its workers. Pages that they share count once."""
+    total = 0
+    with suppress(psutil.Error):
+        for each in [process, *process.children(recursive=True)]:
+            total += each.memory_full_info().pss
+    return total / 1e9
+
+
+def _run(path, preset):
+    """The seconds, the peak gigabytes, and the result, which is None after a refusal."""
+    line = ["measure", path, "--target", target_of(path), "--model", preset, "--json"]
+    with tempfile.TemporaryFile() as output:
+        start, peak = time.perf_counter(), 0
+        process = psutil.Popen(
+            [sys.executable, "-m", "genbound", *line], stdout=output, stderr=subprocess.DEVNULL
+        )
+        while process.poll() is None:
+            peak = max(peak, _gigabytes(process))
+            time.sleep(0.5)
+        output.seek(0)
+        return time.perf_counter() - start, peak, None if process.returncode else json.load(output)
+
+
+def _each_preset(paths, has_limit):
+    for path in paths:
+        for preset in os.environ.get("PRESETS", PRESETS).split():
+            seconds, memory, result = _run(path, preset)
+            if result is None:
+                print(f"{preset} on {path.name}: refused after {seconds:.0f} s", flush=True)
+                continue
+            limit = 60 if has_limit else None
+            if has_limit and seconds > limit:
+                limit = max(limit, round(timed(plain_fits, *job(path, preset), FEWEST_FITS)[0]))
+            label = f"{preset} on {path.name}, {result['n_fits']} fits, seconds"
+            report(label, seconds, at_most=limit)
+            report("    GB", memory, at_most=2)
+
+
+def tables(data):
+    """It takes about an hour. The variable PRESETS can name fewer."""
+    _each_preset(sorted(set(data.glob("*.csv*")) - set(data.glob("mnist*"))), has_limit=True)
+
+
+def mnist_10k(data):
+    _each_preset(data.glob("mnist_10k.csv*"), has_limit=False)
+
+
+def mnist_70k(data):
+    _each_preset(data.glob("mnist_70k.csv*"), has_limit=False)
+
+
+if __name__ == "__main__":
+    harness.run(tables, mnist_10k, mnist_70k)
