@@ -38,9 +38,15 @@ def pool(
     elif slots > 1:
         for row in rows:
             bins[np.uint64(ranks[row] * slots + slot[row])] += tally[row]
-    elif is_dense or size > 64:
+    elif is_dense:
         for row in rows:
             bins[ranks[row]] += tally[row]
+    elif size > 64:
+        for row in rows:
+            rank = ranks[row]
+            bins[rank] += tally[row]
+            occupied[np.uint64(rank >> 6)] |= 1 << np.int64(rank & 63)
+        is_marked = True
     else:
         seen = 0
         for row in rows:
@@ -93,7 +99,15 @@ def hand_down_counts(smaller: Array, larger: Array, tally: Array, space: Space) 
     )
     count_all(rows, space.ranks, tally, space.first_count, spare)
     rest, own = counts[larger[at.START] // at.LARGE], counts[smaller[at.START] // at.LARGE]
-    for place in range(len(spare)):
-        rest[place] = parent[place] - spare[place]
+    # LLVM gives up its vector loop if it finds that two of the arrays are one.
+    if (
+        larger[at.START] < smaller[at.START]
+        or smaller[at.START] // at.LARGE == larger[at.START] // at.LARGE
+    ):
+        for place in range(len(spare)):
+            parent[place] -= spare[place]
+    else:
+        for place in range(len(spare)):
+            rest[place] = parent[place] - spare[place]
     for place in range(len(spare) if len(rows) >= at.LARGE else 0):
         own[place] = spare[place]

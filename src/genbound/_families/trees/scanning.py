@@ -38,6 +38,12 @@ def gini(squares_left: float, squares_right: float, on_left: float, on_right: fl
 
 
 @inlined
+def _squares(second: int, weight: int) -> float:
+    """Of two classes' weights. numba's power of a whole number is a loop."""
+    return float(second * second + (weight - second) * (weight - second))
+
+
+@inlined
 def _is_allowed(taken: int, whole: int, leaf_rows: int, leaf_weight: float) -> bool:
     if leaf_rows == 1 and not leaf_weight:
         return True
@@ -80,7 +86,7 @@ def best_cut_of_two(
                 lead = (taken >> SECOND & COUNT) * weight - second * before
                 ones = block >> SECOND & COUNT
                 most = max(lead + ones * (weight - second), (after - before - ones) * second - lead)
-                if float(most) ** 2 < bar * min(
+                if float(most) * most < bar * min(
                     before * (weight - before), after * (weight - after)
                 ):
                     taken, place = taken + block, stop
@@ -90,15 +96,14 @@ def best_cut_of_two(
                 place += np.uint64(1)
                 on_left, ones = taken >> WEIGHT, taken >> SECOND & COUNT
                 on_right, lead = weight - on_left, ones * weight - second * on_left
-                if float(lead) ** 2 < bar * (on_left * on_right):
+                if float(lead) * lead < bar * (on_left * on_right):
                     continue
                 rank, following = entries[place - np.uint64(1)] >> SHIFT, entries[place] >> SHIFT
                 is_tied = values[following & LOW] <= values[rank & LOW] + SAME
                 if is_tied or not _is_allowed(taken, whole, leaf_rows, leaf_weight):
                     continue
-                others = second - ones
-                squares = ones**2 + (on_left - ones) ** 2, others**2 + (on_right - others) ** 2
-                score = gini(float(squares[0]), float(squares[1]), float(on_left), float(on_right))
+                squares = _squares(ones, on_left), _squares(second - ones, on_right)
+                score = gini(*squares, float(on_left), float(on_right))
                 if score > best:
                     best, low, high = score, rank, following if np.int64(place) < known else -1
                     missing_left = turn == 1 if has_missing else 2 * (taken & COUNT) > whole & COUNT
@@ -112,12 +117,8 @@ def is_beaten(counts: Array, values: Array, whole: int, best: float) -> bool:
 
     The score is convex in the two classes' weights on the left, so it is largest at a corner.
     """
-    second = whole >> SECOND & COUNT
-    bar = (
-        best * (whole >> WEIGHT) / 2
-        + second * ((whole >> WEIGHT) - second)
-        - 1e-11 * (whole >> WEIGHT) ** 2
-    )
+    weight, second = whole >> WEIGHT, whole >> SECOND & COUNT
+    bar = best * weight / 2 + second * (weight - second) - 1e-11 * weight * weight
     start = 0
     while not counts[start]:
         start += 1
@@ -148,7 +149,7 @@ def is_beaten(counts: Array, values: Array, whole: int, best: float) -> bool:
 def _may_reach(taken: int, whole: int, bar: float) -> bool:
     weight, on_left = whole >> WEIGHT, taken >> WEIGHT
     lead = (taken >> SECOND & COUNT) * weight - (whole >> SECOND & COUNT) * on_left
-    return (on_left < weight) & (float(lead) ** 2 >= bar * (on_left * (weight - on_left)))
+    return (on_left < weight) & (float(lead) * lead >= bar * (on_left * (weight - on_left)))
 
 
 @inlined
@@ -183,7 +184,7 @@ def best_cut_of_many(
             taken += tally[entries[each] & LOW]
         for each in range(len(left) if turn else 0):
             squares_left += left[each] * left[each]
-            squares_right += (total[each] - left[each]) ** 2
+            squares_right += (total[each] - left[each]) * (total[each] - left[each])
         squares_right += 0 if turn else counts[2, 0]
         bar = best + weight - 1e-11 * weight
         for place in range(np.uint64(known if has_missing and not turn else known - 1)):

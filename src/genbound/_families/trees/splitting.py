@@ -50,7 +50,7 @@ def choose(
         many[2, 0] = 0
         for slot in range(len(total)):
             many[0, slot] = total[slot]
-            many[2, 0] += many[0, slot] ** 2
+            many[2, 0] += many[0, slot] * many[0, slot]
     while untried > inherited + found and (visited < most or visited <= found + drawn):
         visited += 1
         state ^= (state << 13) & LOW
@@ -178,10 +178,11 @@ def add_up(rows: Array, items: Items, two: int | None, facts: Array) -> int:
 def set_impurity(facts: Array, tally: int, criterion: int) -> None:
     sums, weight, squares = facts[at.SUMS :], float(tally >> at.WEIGHT), 0.0
     if criterion == at.SQUARES:
-        facts[at.IMPURITY] = facts[at.SQUARED] / weight - (sums[0] / weight) ** 2
+        mean = sums[0] / weight
+        facts[at.IMPURITY] = facts[at.SQUARED] / weight - mean * mean
     elif criterion == at.ENTROPY:
         facts[at.IMPURITY] = entropy(sums, sums, 0.0, weight)
     else:
         for slot in range(len(sums)):
-            squares += sums[slot] ** 2
+            squares += sums[slot] * sums[slot]
         facts[at.IMPURITY] = 1 - squares / (weight * weight)
