@@ -51,7 +51,9 @@ def _each_preset(paths, has_limit):
                 continue
             limit = 60 if has_limit else None
             if has_limit and seconds > limit:
-                limit = max(limit, round(timed(plain_fits, *job(path, preset), FEWEST_FITS)[0]))
+                plain = FEWEST_FITS * timed(plain_fits, *job(path, preset), 1)[0]
+                report(f"{FEWEST_FITS} plain fits of the next, seconds", plain)
+                limit = limit if plain <= limit else None
             label = f"{preset} on {path.name}, {result['n_fits']} fits, seconds"
             report(label, seconds, at_most=limit)
             report("    GB", memory, at_most=2)

@@ -16,8 +16,9 @@ from genbound._checks import check_count
 from genbound._data.units import Units
 from genbound._families.protocols import Proposer
 from genbound._families.routes import choose_route, first_batcher, proposers_of
+from genbound._families.structure import structure_of
 from genbound._measure.errors import ENOUGH_FITS
-from genbound._measure.fit_costs import cost_of_solver, real_cost, widths
+from genbound._measure.fit_costs import cost_of_fit, cost_of_solver, width_of
 from genbound._measure.problems import BRIEF_FITS, MOST_LOSSES, Plan
 from genbound._measure.search.bracket import PAIRS
 from genbound._retraining.execution import one_thread
@@ -82,8 +83,8 @@ class Costs:
             lambda size, checked: [self._run(each, size, checked) for each in self._learners]
         )
         self._proposers: dict[tuple[int, int | None], list[Proposer]] = {}
-        self._raw_width, self._width = widths(units.X)
-        is_large = units.n_rows * self._raw_width > _LARGE_CELLS
+        self._width = width_of(units.X)
+        is_large = units.n_rows * self._width.raw > _LARGE_CELLS
         self._allowed = _MILLISECONDS * (4 if is_large else 1) * min(len(self._learners), 2)
 
     def budget(
@@ -132,17 +133,18 @@ class Costs:
 
     def _run(self, learner: Any, size: int | None, checked: bool) -> _Run:
         plan, batched, doubt = self._plan(learner, size), None, 0.0
-        real, is_known = real_cost(plan.problem, self._raw_width, self._width)
+        real, prepared, is_known = cost_of_fit(plan.problem, self._width)
         # Its checks alone would take the time, so no batcher need be built.
         is_brief = plan.is_brief and (_CHECKS + _SEARCH_SHARE * BRIEF_FITS) * real > self._allowed
         with one_thread():
-            if plan.fast and plan.vc_dimension is None and not is_brief:
+            if is_fast := plan.fast and plan.vc_dimension is None and not is_brief:
                 batched = getattr(first_batcher(plan.problem), "cost", None)
             if batched is not None and checked:
                 route = choose_route(plan.problem, True, with_bounder=False)
                 batched, doubt = route.cost, route.doubt
                 if batched is None or doubt:
-                    real = max(real, cost_of_solver(plan.problem, self._width))
+                    solver = cost_of_solver(plan.problem, self._width.encoded)
+                    real, prepared = max(real, solver), max(prepared, solver)
             if (key := (id(learner), size)) not in self._proposers:  # a walk's cost takes a walk
                 is_guided = plan.uses_proposers and not is_brief
                 self._proposers[key] = proposers_of(plan.problem) if is_guided else []
@@ -152,6 +154,9 @@ class Costs:
                 each.cost / (2 if each.releases_gil else 1) for each in proposers if each.walks
             ]
         n = plan.problem.sample.n  # rows, also with groups
+        is_known |= batched is not None
+        if batched is None and is_fast and structure_of(plan.problem.learner.template).earlier:
+            batched = prepared
         each = real if batched is None else batched + doubt * real
         each += 0.5 + n / 700  # its share of the search
         each += max((each.cost for each in proposers if not each.walks), default=0)
@@ -163,7 +168,7 @@ class Costs:
             confirmation=0 if batched is None else real,
             deeper=(min(walks) or None) if walks else each,
             is_threaded=any(each.releases_gil for each in proposers),
-            is_known=is_known or batched is not None,
+            is_known=is_known,
         )
 
 

@@ -7,6 +7,7 @@ matters.
 import contextlib
 import math
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -21,47 +22,61 @@ from genbound._types import Rows
 _MOST_LEVELS = 50  # to which the presets encode a column of text
 
 
-def widths(X: Rows) -> tuple[int, int]:
-    """The numbers in a row, before and after its text is encoded."""
+class Width(NamedTuple):
+    raw: int
+    text: int  # of those columns
+    encoded: int
+
+
+class FitCost(NamedTuple):
+    real: float  # with its predictions
+    prepared: float  # if the steps before the last are done in arrays
+    is_known: bool  # otherwise the learner counts as quick
+
+
+def width_of(X: Rows) -> Width:
     if (frame := as_pandas(X)) is not None:
         text = frame.select_dtypes([object, "category", "string"])
         levels = [min(column.astype(str).nunique(), _MOST_LEVELS) for _, column in text.items()]
-        return frame.shape[1], frame.shape[1] + sum(levels) - len(levels)
+        return Width(frame.shape[1], len(levels), frame.shape[1] + sum(levels) - len(levels))
     if scipy.sparse.issparse(X):
         width = X.nnz // X.shape[0]
     elif hasattr(X, "shape"):
         width = math.prod(X.shape[1:])
     else:
         width = len(X[0]) if isinstance(X[0], list | tuple | np.ndarray) else 1
-    return width, width
+    return Width(width, 0, width)
 
 
-def real_cost(problem: Problem, d: int, p: int) -> tuple[float, bool]:
-    """Of one real fit with its predictions, on d columns that are encoded as p, and if it is known.
-
-    Nothing but a foreign learner's name says what it costs. An unknown one counts as quick.
-    """
+def cost_of_fit(problem: Problem, width: Width) -> FitCost:
+    """Nothing but a foreign learner's name says what it costs."""
     model, n = structure_of(problem.learner.template).last, problem.sample.n
-    model = getattr(model, "regressor", model)
+    model, (d, text, p) = getattr(model, "regressor", model), width
     classes = 1 if problem.scorer.classes is None else len(problem.scorer.classes)
     outputs = classes if classes > 2 else 1
     rounds = (getattr(model, "n_estimators", None) or 100) / 100
-    prepare = 15 + n * p / 4000
-    costs = {
-        "DecisionTree": 8 * cost_of_tree(n, d, classes),
+    on_thresholds = {
+        "DecisionTree": 6 * cost_of_tree(n, d, classes),
+        "DecisionStump": n * d / 6000,
         "RandomForest": rounds * (200 + 5 * cost_of_forest(100, n, d, classes)),
-        "KNeighbors": n / 30 + n * n * p / 2e6,
-        "LogisticRegression": n * outputs * (p + 20) / 3000,
-        "Ridge": prepare + n * p * p / 5e6,
         "HistGradientBoosting": outputs * (30 + min(n / 4, 170) + n / 30 + d * (1 + n / 400)),
-        "XGB": outputs * rounds * (25 + n / 40 + n * d / 700) * (1 if classes > 1 else 1.5),
-        "LGBM": outputs * rounds * (30 + min(n / 8, 120) + n / 40 + n * d / 600),
+        "XGB": outputs * rounds * (15 + n / 40 + n * d / 700),
+        "LGBM": outputs * rounds * (min(n / 8, 120) + n / 40 + n * d / 600),
+    }
+    costs = on_thresholds | {
+        "KNeighbors": n / 30 + n * n * p / 3e6,
+        "LogisticRegression": n * outputs * (p + 20) / 5000,
+        "Ridge": n * p / 10_000 + n * p * p / 5e6,
+        "ProjectedSGD": n * (p + 20) / 10_000,
         "SV": n * n * (p + 100) / 6e5,
         "MLP": 100 + n * (1 + p / 80),
         "MinimaxTube": 15 + n * (0.05 + p * p / 15_000),
+        "BoundingBox": n * p / 20_000,
     }
-    known = [cost for start, cost in costs.items() if type(model).__name__.startswith(start)]
-    return prepare + (known[0] if known else n * p / 4000), bool(known)
+    name = next(filter(type(model).__name__.startswith, costs), None)
+    prepared = 3 + n * (d if name in on_thresholds else p) / 10_000
+    prepared += costs[name] if name else n * p / 4000
+    return FitCost(prepared + 12 + n * text / 700, prepared, name is not None)
 
 
 def cost_of_solver(problem: Problem, p: int) -> float:

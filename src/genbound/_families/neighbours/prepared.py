@@ -38,7 +38,7 @@ def plain_k(model: Any, n: int) -> int:
 
 def cost_of(n: int, raw_width: int, width: int) -> float:
     """Of one fit. With many columns the sorted lists rule out few rows."""
-    return 0.3 + n / 300 + (n * n * width / 1.2e6 if raw_width > 16 else 0)
+    return 0.3 + n / 300 * max(n / 10_000, 1) + (n * n * width / 1.2e6 if raw_width > 16 else 0)
 
 
 class PreparedNeighbours(Batcher):

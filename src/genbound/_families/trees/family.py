@@ -156,7 +156,7 @@ def require_plain_tree(model: Any) -> None:
 
 def cost_of_tree(n: int, features: int, classes: int) -> float:
     """Of one batched fit, in milliseconds. A regressor has one class."""
-    return 0.1 + _cuts(n, classes) * features / 7000
+    return 0.1 + _cuts(n, classes) * math.sqrt(features * min(features, 10 + features / 8)) / 7000
 
 
 def cost_of_forest(trees: int, n: int, features: int, classes: int) -> float:
