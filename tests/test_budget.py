@@ -172,11 +172,16 @@ def test_a_solver_that_takes_thousands_of_steps_is_costed_by_them():
     assert chosen(learner, X, y) < 100 < 500 < chosen(learner, StandardScaler().fit_transform(X), y)
 
 
-def test_a_few_fits_of_many_rows_are_real_and_keep_their_upper_bound():
+def test_a_few_fits_of_a_huge_table_are_real_and_keep_their_upper_bound(monkeypatch):
     X = np.random.default_rng(0).normal(size=(10_000, 2))
-    few, more = (gb.measure(LogisticRegression(), X, X[:, 0] > 1, max_fits=k) for k in (12, 14))
-    assert (few.path, more.path) == (
-        "real fits, bounded by logistic regression",
-        "logistic regression",
-    )
+
+    def run(learner, fits):
+        return gb.measure(learner, X, X[:, 0] > 1, max_fits=fits)
+
+    scaled = make_pipeline(StandardScaler(), GaussianNB())
+    assert [run(scaled, fits).path for fits in (12, 14)] == ["black box", "preparation in arrays"]
+    assert run(LogisticRegression(), 12).path == "logistic regression"
+    monkeypatch.setattr("genbound._families.routes._MANY_CELLS", X.size - 1)
+    few, more = (run(LogisticRegression(), fits) for fits in (12, 14))
+    assert few.path == f"real fits, bounded by {more.path}"
     assert few.arc.upper == more.arc.upper < 0.2

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import math
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,9 @@ from genbound._families.protocols import Batcher, Bounder, Proposer
 from genbound._families.structure import FAMILIES, structure_of
 from genbound._retraining.execution import Tally
 from genbound._retraining.fits import Problem, Trainer
+
+_MANY_CELLS = 2**22
+_TOO_FEW = "so few fits gain nothing from a fast path"
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ def choose_route(
     vc_dimension: int | None = None,
     *,
     fits: int = 0,
-    with_batcher: bool = True,
+    is_brief: bool = False,
     with_bounder: bool = True,
     any_sets: bool = False,
 ) -> Route:
@@ -63,10 +67,8 @@ def choose_route(
     if not fast:
         return Route(problem, reason="the fast paths are turned off")
     with warnings.catch_warnings(action="ignore"):  # the fits that count will show them
-        route = _by_families(problem, fits, with_batcher, with_bounder, any_sets)
-        if not with_batcher:
-            return dataclasses.replace(route, reason="so few fits gain nothing from a fast path")
-        if route.name is None and structure_of(template).earlier:
+        route = _by_families(problem, fits, is_brief, with_bounder, any_sets)
+        if route.name is None and structure_of(template).earlier and not is_brief:
             with contextlib.suppress(Exception):
                 checks = max(2, fits // 50)  # each costs less than one of this path's fits
                 tried = trials(problem, 14 + checks, any_sets)
@@ -76,12 +78,15 @@ def choose_route(
 
 
 def _by_families(
-    problem: Problem, fits: int, with_batcher: bool, with_bounder: bool, any_sets: bool
+    problem: Problem, fits: int, is_brief: bool, with_bounder: bool, any_sets: bool
 ) -> Route:
     structure = structure_of(problem.learner.template)
     kind, route, bounder, reasons = type(structure.last).__name__, Route(problem), None, []
     for candidate in structure.families:
-        batches = with_batcher and route.name is None and issubclass(candidate, Batcher)
+        batches = route.name is None and issubclass(candidate, Batcher)
+        if batches and is_brief and math.prod(getattr(problem.sample.X, "shape", ())) > _MANY_CELLS:
+            batches = False  # its copies of the table would fill the memory
+            reasons.append(_TOO_FEW)
         bounds = with_bounder and bounder is None and issubclass(candidate, Bounder)
         if not (batches or bounds):
             continue
@@ -94,7 +99,12 @@ def _by_families(
         family = None
         try:
             family = _instance_of(candidate, problem)
-            if isinstance(family, Batcher):  # one that only bounds here must be borne out too
+            if batches and is_brief and family.cost is None:  # it saves little of each fit
+                batches = False
+                reasons.append(_TOO_FEW)
+            if isinstance(family, Batcher) and (
+                batches or bounds
+            ):  # one that only bounds is checked too
                 trainer = checked_trainer(problem, family, fits, any_sets)
                 if batches:
                     route = Route(trainer, name=family.name, cost=family.cost, doubt=trainer.doubt)

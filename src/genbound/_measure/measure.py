@@ -203,7 +203,7 @@ def retrainer_of(
             plan.fast,
             plan.vc_dimension,
             fits=planned if plan.complete else min(planned, _MOST_CHECKED),
-            with_batcher=not plan.is_brief,
+            is_brief=plan.is_brief,
             with_bounder=plan.uses_structure and not any_sets,
             any_sets=any_sets,
         )

@@ -129,7 +129,7 @@ class Plan:
 
     @property
     def is_brief(self) -> bool:
-        """Whether a fast path's checks and copies of the rows would cost more than it saves."""
+        """Whether it has so few fits of so many rows that set-up and checks weigh as much."""
         return self.max_fits <= BRIEF_FITS and 2 * self.problem.sample.n >= _MANY_ROWS
 
     @property
