@@ -27,7 +27,9 @@ def install(extras):
         return
     print("Installing into .venv; this takes a minute the first time.", file=sys.stderr)
     project = f".[{','.join(extras)}]" if extras else "."
-    command = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", project]
+    uv = os.environ.get("UV")  # that program, if it is to install in place of pip
+    pip = [uv, "pip", "install", "--python", PYTHON] if uv else [PYTHON, "-m", "pip", "install"]
+    command = [*pip, "--quiet", "--editable", project]
     if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
         sys.exit("pip could not install genbound; its message is above.")
     for stamp in stamps:

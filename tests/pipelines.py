@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 
 from genbound._data.units import Units
 from genbound._measure.problems import pose_problem
+from genbound._retraining.execution import one_thread
 from genbound._retraining.learners import as_learner
 from genbound._retraining.losses import Scorer
 
@@ -107,4 +108,5 @@ def fast_and_real(kind, learner, X, y, loss, masks=1):
     sets = training_sets(len(y) // 2, masks)
     batch = family_of(kind, learner, X, y, loss).fit_sets(sets)
     sure = ~np.broadcast_to(np.reshape(batch.doubtful, (len(sets), -1)), batch.losses.shape)
-    return batch.losses[sure], problem_of(learner, X, y, loss).fit(sets).losses[sure]
+    with one_thread():  # as in a run
+        return batch.losses[sure], problem_of(learner, X, y, loss).fit(sets).losses[sure]

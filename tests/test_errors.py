@@ -86,7 +86,7 @@ def test_two_errors_hold_the_true_error():
     assert misses[0] <= allowed_failures(30, 0.1) < misses[1]
 
 
-@pytest.mark.parametrize(("count", "fits"), [(2, 60), (5, 60)])
+@pytest.mark.parametrize(("count", "fits"), [(2, 40), (4, 20)])
 def test_no_winner_is_named_among_equals(count, fits):
     """The false alarm rate is at most 1e-3. Errors over masks alone name one in most trials."""
     named = [

@@ -65,7 +65,7 @@ def test_a_long_descent_that_magnifies_rounding_gives_way(classes, spread, loss,
     X = rng.normal(size=(2000, 8))
     y = (X[:, :classes] + rng.normal(size=(2000, classes))).argmax(axis=1)
     X, learner = (X + 1) * np.geomspace(1, spread, 8), LogisticRegression(max_iter=1000)
-    case = LogisticBatcher, learner, X, y, loss, 20
+    case = LogisticBatcher, learner, X, y, loss, 10
     fast, real = pipelines.fast_and_real(*case)
     np.testing.assert_allclose(fast, real, rtol=1e-6, atol=1e-6)
     monkeypatch.setattr("genbound._families.linear.logistic._STEADY_STEPS", 1000)

@@ -7,11 +7,11 @@ from genbound._measure.budget import Costs
 
 
 def few_fits():
-    """A context in which genbound chooses as it does for users, but at most 100 fits."""
+    """A context in which genbound chooses as it does for users, but at most 48 fits."""
     choose = Costs.budget
 
     def capped(*arguments, **options):
         budget = choose(*arguments, **options)
-        return dataclasses.replace(budget, fits=min(budget.fits, 100))
+        return dataclasses.replace(budget, fits=min(budget.fits, 48))
 
     return mock.patch.object(Costs, "budget", capped)

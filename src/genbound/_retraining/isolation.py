@@ -48,7 +48,7 @@ def _global_seed(seed: int) -> int:
 def _seeded_generators(seed: int) -> Iterator[None]:
     with ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())
-        restore.callback(np.random.set_state, np.random.get_state(legacy=False))  # noqa: NPY002
+        restore.callback(np.random.set_state, _numpy_state())  # noqa: NPY002
         random.seed(seed)
         np.random.seed(seed)  # noqa: NPY002
         if (torch := sys.modules.get("torch")) is not None:
@@ -57,6 +57,13 @@ def _seeded_generators(seed: int) -> Iterator[None]:
                 restore.callback(generator.set_state, generator.get_state())
                 generator.manual_seed(seed)
         yield
+
+
+def _numpy_state() -> Any:
+    state: Any = np.random.get_state(legacy=False)  # noqa: NPY002
+    if state["bit_generator"] == "MT19937":  # it is restored from a list in a quarter of the time
+        state["state"]["key"] = state["state"]["key"].tolist()
+    return state
 
 
 def snapshot(model: Any) -> Any:
