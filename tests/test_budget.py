@@ -185,3 +185,9 @@ def test_a_few_fits_of_a_huge_table_are_real_and_keep_their_upper_bound(monkeypa
     few, more = (run(LogisticRegression(), fits) for fits in (12, 14))
     assert few.path == f"real fits, bounded by {more.path}"
     assert few.arc.upper == more.arc.upper < 0.2
+
+
+def test_a_table_too_large_to_copy_for_each_worker_gets_none():
+    X, y = np.zeros((4000, 5000), np.int8), np.arange(4000) % 2
+    costs = (budget.Costs([SVC()], Units.of(X[:, :width], y), fast=False) for width in (50, None))
+    assert [each.budget([None]).wants_workers for each in costs] == [True, False]

@@ -90,7 +90,7 @@ def running(work: Work, budget: Budget, flag: str = "--n") -> Iterator[dict[str,
             "fast": not work.black_box,
             "delta": work.delta,
             "random_state": work.seed,
-            "n_jobs": -1 if work.n_jobs is None and budget.is_long else work.n_jobs,
+            "n_jobs": -1 if work.n_jobs is None and budget.wants_workers else work.n_jobs,
             "store": work.store,
             "progress": _with_time_left(bar, budget, advice),
         }

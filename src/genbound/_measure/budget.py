@@ -34,13 +34,14 @@ _FITS_FOR_DRIFT = 50
 _SEARCH_SHARE = 0.6
 _CHECKS = 4  # real fits
 _WORTH_WORKERS = 15_000
+_MOST_CELLS_FOR_WORKERS = 2**24  # each worker holds about five copies of the table
 
 
 @dataclass(frozen=True)
 class Budget:
     fits: int
     milliseconds: tuple[float, ...]  # for each measurement, in the order in which they run
-    is_long: bool = False  # whether workers save more than their start takes
+    wants_workers: bool = False  # they save more than their start takes, and fit in memory
 
     def notes(self, option: str, most: int = MOST_FITS) -> list[str]:
         """`option` is what the reader types in front of a number of fits."""
@@ -84,7 +85,8 @@ class Costs:
         )
         self._proposers: dict[tuple[int, int | None], list[Proposer]] = {}
         self._width = width_of(units.X)
-        is_large = units.n_rows * self._width.raw > _LARGE_CELLS
+        self._cells = units.n_rows * self._width.raw
+        is_large = self._cells > _LARGE_CELLS
         self._allowed = _MILLISECONDS * (4 if is_large else 1) * min(len(self._learners), 2)
 
     def budget(
@@ -103,7 +105,7 @@ class Costs:
             room = int(np.count_nonzero(times <= self._allowed))
             if room <= fewest:
                 break
-        return _budget(runs, most if room == most else _two_digits(max(room, fewest)))
+        return self._budget(runs, most if room == most else _two_digits(max(room, fewest)))
 
     def deep_budget(self, size: int | None, fewest: int) -> Budget:
         """For a single run, whose search for ARC gets all the time that is left."""
@@ -115,7 +117,7 @@ class Costs:
             return budget
         more = max(self._allowed - _START - budget.milliseconds[0], 0) / run.deeper
         fits = _two_digits(min(MOST_FITS + more, _MOST_FITS_PER_PAIR * run.n))
-        return _budget([run], fits) if fits > MOST_FITS else budget
+        return self._budget([run], fits) if fits > MOST_FITS else budget
 
     def problems(self, size: int | None) -> list[Problem]:
         return [self._plan(learner, size).problem for learner in self._learners]
@@ -126,7 +128,7 @@ class Costs:
         return Plan.of(learner, self._units, n=n, **self._options)
 
     def given(self, sizes: Sequence[int | None], fits: int) -> Budget:
-        return _budget(self._runs(sizes, checked=False), fits)
+        return self._budget(self._runs(sizes, checked=False), fits)
 
     def _runs(self, sizes: Sequence[int | None], checked: bool) -> list[_Run]:
         return [run for size in sizes for run in self._runs_at(size, checked)]
@@ -171,13 +173,13 @@ class Costs:
             is_known=is_known,
         )
 
-
-def _budget(runs: Sequence[_Run], fits: int) -> Budget:
-    times = [float(run.time(np.array(fits))) for run in runs]
-    for_workers = [
-        run.time(np.array(min(fits, MOST_FITS) if run.is_threaded else fits)) for run in runs
-    ]
-    return Budget(fits, tuple(times), float(sum(for_workers)) > _WORTH_WORKERS)
+    def _budget(self, runs: Sequence[_Run], fits: int) -> Budget:
+        times = [float(run.time(np.array(fits))) for run in runs]
+        for_workers = [
+            run.time(np.array(min(fits, MOST_FITS) if run.is_threaded else fits)) for run in runs
+        ]
+        is_long = float(sum(for_workers)) > _WORTH_WORKERS
+        return Budget(fits, tuple(times), is_long and self._cells <= _MOST_CELLS_FOR_WORKERS)
 
 
 def _two_digits(value: float) -> int:

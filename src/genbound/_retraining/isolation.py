@@ -48,7 +48,7 @@ def _global_seed(seed: int) -> int:
 def _seeded_generators(seed: int) -> Iterator[None]:
     with ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())
-        restore.callback(np.random.set_state, _numpy_state())  # noqa: NPY002
+        restore.callback(np.random.set_state, _numpy_state())
         random.seed(seed)
         np.random.seed(seed)  # noqa: NPY002
         if (torch := sys.modules.get("torch")) is not None:

@@ -57,6 +57,7 @@ class Trees(Batcher):
         heaviest = float(np.abs(self._targets).max()) ** 2 * 2 * self._weights[0].sum()
         self._in_order = bool((self._targets % 1).any() or heaviest >= 2**53)
         self._preparation = prepared = Preparation(earlier, X)
+        self.X = None  # or every worker would get this copy too
         require(not (self._in_order and prepared.is_sparse), "sparse rows are summed differently")
         # Earlier versions differ here, in ways that a check of two fits could miss.
         is_plain = not self._in_order and all(map(has_no_holes, prepared.layout))
