@@ -1,4 +1,4 @@
-"""The command's presets: batched fits against a plain loop, and the time of a default run."""
+"""The command's presets: batched fits against a plain loop, and the time of a first run."""
 
 import os
 import subprocess
@@ -40,8 +40,11 @@ HARDER = {
     | dict.fromkeys(["magic", "winequality_red", "california_housing"]),
     "xgboost": {"penguins": 3},
     "lightgbm": {"penguins": 3},
-    "tree": {"winequality_white": 20, "spambase": 15, "winequality_red": None, "shuttle": None},
-    "logistic": {"winequality_white": 20, "winequality_red": None, "pendigits": None},
+    "tree": {"winequality_white": 20, "spambase": 15, "winequality_red": None, "shuttle": None}
+    | {"pendigits": None},
+    "forest": {"spambase": None},
+    "logistic": {"winequality_white": 20, "winequality_red": None, "spambase": None}
+    | {"pendigits": None},
 }
 
 
@@ -101,6 +104,20 @@ def harder(data):
             report(*ratio(next(data.glob(f"{name}.csv*")), preset), at_least=target)
 
 
+def long_descents(data):
+    """Logistic regression where L-BFGS takes over 50 steps, and so magnifies rounding."""
+    warnings.simplefilter("ignore")
+    for name, count in {"winequality_white": 1000, "winequality_red": 300, "shuttle": 12}.items():
+        learner, X, y = job(next(data.glob(f"{name}.csv*")), "logistic")
+        masks = np.random.default_rng(2).random((count, len(y) // 2)) < 0.5
+        differs = gb.loss_table(learner, X, y, masks) != plain_table(learner, X, y, masks)
+        report(
+            f"{name}, masks of {count} with a loss that differs",
+            differs.any(axis=1).sum(),
+            at_most=0,
+        )
+
+
 def whole_measure(data):
     learner, X, y = job(data / "penguins.csv", "tree")
     gb.measure(learner, X, y, max_fits=200)  # compiles
@@ -136,4 +153,4 @@ def first_run(_):
 
 
 if __name__ == "__main__":
-    harness.run(speed, others, harder, whole_measure, growth, first_run)
+    harness.run(speed, others, harder, long_descents, whole_measure, growth, first_run)

@@ -213,7 +213,8 @@ class Work:
     seed
         One seed gives one result.
     n_jobs
-        Workers; by default every core for a large job. The result does not depend on it.
+        Workers; by default every core for a large job whose table is not huge. The result does not
+        depend on it.
     store
         A folder that takes each fit as it ends. The same command then resumes a broken run.
     scheduler
