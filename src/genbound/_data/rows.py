@@ -1,8 +1,10 @@
 """Counting, copying and checking rows, whatever holds them."""
 
 import copy
+import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from datetime import date
 from numbers import Number
 from typing import Any
@@ -17,6 +19,39 @@ from genbound._data.containers import as_array, as_frame, is_a, refuse_lazy, sta
 from genbound._types import Array, Rows
 
 _IMMUTABLE = (str, bytes, Number, np.generic, date, type(None), type(pd.NA))
+LARGE_CELLS, _BLOCK_CELLS = 2**24, 2**22
+
+
+@dataclass(frozen=True)
+class Reordered:
+    """Rows of a table that is too large to keep twice. `take` and `copied` give real ones."""
+
+    table: Rows
+    order: Array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.order), *self.table.shape[1:]
+
+
+def count_cells(rows: Rows) -> int:
+    return math.prod(getattr(rows, "shape", ()))
+
+
+def reordered(rows: Rows, positions: Array) -> Rows:
+    """As `take`, but most of a large table is not copied. A worker would get all of it."""
+    is_large = count_cells(rows) > LARGE_CELLS and not scipy.sparse.issparse(rows)
+    if is_large and 2 * len(positions) > count_rows(rows):
+        return Reordered(rows, positions)
+    return take(rows, positions)
+
+
+def in_blocks(answer: Callable[[Rows, Array], Array], rows: Rows, positions: Array) -> Array:
+    """`answer(a copy, its positions)`. A pipeline's steps would each copy a large table whole."""
+    if not isinstance(rows, Reordered):
+        return answer(take(rows, positions), positions)
+    blocks = np.array_split(positions, min(-(-count_cells(rows) // _BLOCK_CELLS), len(positions)))
+    return np.concatenate([answer(take(rows, block), block) for block in blocks])
 
 
 def count_rows(rows: Rows, name: str = "X") -> int:
@@ -36,6 +71,8 @@ def take(rows: Rows, positions: Array) -> Rows:
     """A copy of those rows, in the form that they came in. Whoever gets it may overwrite it."""
     if rows is None:
         return None
+    if isinstance(rows, Reordered):
+        return take(rows.table, rows.order[positions])
     if scipy.sparse.issparse(rows):
         return rows.tocsr()[positions].asformat(rows.format)
     if is_a(rows, "torch", "Tensor"):

@@ -16,6 +16,7 @@ from genbound._types import Array, Rows
 # Of the spread: well above any solver's or rounding error, so that rows on the edge stay inside.
 _MARGIN = 1e-6
 _TOLERANCE = 1e-9
+_SPARE_SIDES = 200
 _ILL_POSED = (
     "The features are too nearly dependent, or too unlike in scale, to fit a tube reliably. Put a "
     "StandardScaler before it, ahead of any powers, or drop redundant columns."
@@ -145,21 +146,9 @@ def _narrowest(X: Array, y: Array) -> tuple[Array, Array]:
     to_raw = unit * np.block(
         [[np.diag(1 / spread), np.zeros((len(spread), 1))], [-centre / spread, 1]]
     )
-    sides, limits = np.r_[design, -design], np.r_[targets, -targets]
-    program = linprog(
-        np.r_[np.zeros(design.shape[1]), 1],
-        A_ub=np.c_[sides, -np.ones(len(sides))],
-        b_ub=limits,
-        bounds=(None, None),
-        options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
-    )
-    if not program.success:
-        raise ValueError(_ILL_POSED)
-    solution, width = program.x[:-1], program.x[-1]
+    solution, width, fixed = _minimax(design, targets)
     offset = np.r_[np.zeros(len(spread)), y.mean()]
     theta = to_raw @ solution + offset
-    # A row with a positive multiplier lies on the edge of every narrowest band.
-    fixed = np.flatnonzero(program.ineqlin.marginals < -_TOLERANCE) % len(X)
     if width < _TOLERANCE:
         fixed = scipy.linalg.qr(design.T, pivoting=True, mode="r")[1][: design.shape[1]]
     free = scipy.linalg.null_space(design[fixed], rcond=_TOLERANCE)
@@ -169,14 +158,45 @@ def _narrowest(X: Array, y: Array) -> tuple[Array, Array]:
     basis, triangle = np.linalg.qr(to_raw @ free)
     # theta − basis·here is the shortest model with the same fixed rows; basis·z is added to it.
     here = basis.T @ theta
-    moves = sides @ free
+    moves, residuals = _both_sides(design @ free), _both_sides(design @ solution - targets)
     effect = np.linalg.solve(triangle.T, np.where(abs(moves) > _TOLERANCE, moves, 0).T).T
-    room = np.maximum(limits + width - sides @ solution, 0) + effect @ here + _TOLERANCE
+    room = np.maximum(width - residuals, 0) + effect @ here + _TOLERANCE
     z, binding = _shortest_solution(effect, room, float(np.linalg.norm(here)) or 1.0)
     solution = solution + free @ np.linalg.solve(triangle, z - here)
-    if not (sides @ solution - limits).max() <= width + _MARGIN:
+    if not np.abs(design @ solution - targets).max() <= width + _MARGIN:
         raise ValueError(_ILL_POSED)
     return to_raw @ solution + offset, np.union1d(fixed, binding % len(X))
+
+
+def _minimax(design: Array, targets: Array) -> tuple[Array, float, Array]:
+    """Some narrowest band, its half-width, and rows that lie on the edge of every such band.
+
+    Few rows matter, so the program gets the farthest ones, and then those that it left outside.
+    """
+    n, count = len(targets), design.shape[1] + _SPARE_SIDES
+    guess = np.linalg.lstsq(design.T @ design, design.T @ targets)[0]
+    sides = np.sort(np.argsort(_both_sides(targets - design @ guess))[: 2 * count])
+    while True:
+        rows, signs = sides % n, np.where(sides < n, 1, -1)
+        program = linprog(
+            np.r_[np.zeros(design.shape[1]), 1],
+            A_ub=np.c_[signs[:, None] * design[rows], -np.ones(len(sides))],
+            b_ub=signs * targets[rows],
+            bounds=[(None, None)] * design.shape[1] + [(0, None)],
+            options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
+        )
+        if not program.success:
+            raise ValueError(_ILL_POSED)
+        solution, width = program.x[:-1], float(program.x[-1])
+        room = width - _both_sides(design @ solution - targets)
+        room[sides] = np.inf
+        if room.min() >= -1e-10:
+            return solution, width, rows[program.ineqlin.marginals < -_TOLERANCE]
+        sides = np.union1d(sides, np.argsort(room)[: min(count, np.sum(room < 0))])
+
+
+def _both_sides(values: Array) -> Array:
+    return np.asarray(np.r_[values, -values])
 
 
 def _shortest_solution(matrix: Array, limits: Array, size: float) -> tuple[Array, Array]:

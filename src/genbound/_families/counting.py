@@ -7,6 +7,7 @@ from sklearn.preprocessing import MaxAbsScaler, RobustScaler, StandardScaler
 
 from genbound import bounds
 from genbound._checks import check_count, require
+from genbound._data.rows import take
 from genbound._estimators.regions import BoundingBox
 from genbound._estimators.scheme import CompressionScheme
 from genbound._families.linear.classical import halfspace_complexity
@@ -33,9 +34,10 @@ class Compression(Bounder):
             self._k = check_count("k", estimator.k, 0)
             self.caveat = "The upper end takes it that rebuild knows only the rows it is given."
         else:
-            features = dense_features(X).shape[1]
+            features = dense_features(take(X, np.arange(1))).shape[1]
             self._k = 2 * features if type(estimator) is BoundingBox else features + 2
             require(loss.name == "outside", "it is a scheme for its own loss only")
+        self.X = None  # it may be large
 
     def upper_bound(self, delta: float, rng: np.random.Generator) -> float:
         arc = bounds.compression_arc(k=min(self._k, self.n), n=self.n, sharp=True)

@@ -2,14 +2,13 @@
 
 import contextlib
 import dataclasses
-import math
 import warnings
 from dataclasses import dataclass
 from typing import Any
 
 from sklearn.base import clone
 
-from genbound._data.rows import copied
+from genbound._data.rows import copied, count_cells
 from genbound._families.batched import GivesWay, checked_trainer, trials
 from genbound._families.counting import DeclaredClass
 from genbound._families.preparation import any_learner
@@ -84,7 +83,7 @@ def _by_families(
     kind, route, bounder, reasons = type(structure.last).__name__, Route(problem), None, []
     for candidate in structure.families:
         batches = route.name is None and issubclass(candidate, Batcher)
-        if batches and is_brief and math.prod(getattr(problem.sample.X, "shape", ())) > _MANY_CELLS:
+        if batches and is_brief and count_cells(problem.sample.X) > _MANY_CELLS:
             batches = False  # its copies of the table would fill the memory
             reasons.append(_TOO_FEW)
         bounds = with_bounder and bounder is None and issubclass(candidate, Bounder)
@@ -102,9 +101,8 @@ def _by_families(
             if batches and is_brief and family.cost is None:  # it saves little of each fit
                 batches = False
                 reasons.append(_TOO_FEW)
-            if isinstance(family, Batcher) and (
-                batches or bounds
-            ):  # one that only bounds is checked too
+            # One that only bounds is checked too.
+            if isinstance(family, Batcher) and (batches or bounds):
                 trainer = checked_trainer(problem, family, fits, any_sets)
                 if batches:
                     route = Route(trainer, name=family.name, cost=family.cost, doubt=trainer.doubt)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from genbound._checks import check_count
+from genbound._data.rows import LARGE_CELLS
 from genbound._data.units import Units
 from genbound._families.protocols import Proposer
 from genbound._families.routes import choose_route, first_batcher, proposers_of
@@ -34,7 +35,6 @@ _FITS_FOR_DRIFT = 50
 _SEARCH_SHARE = 0.6
 _CHECKS = 4  # real fits
 _WORTH_WORKERS = 15_000
-_MOST_CELLS_FOR_WORKERS = 2**24  # each worker holds about five copies of the table
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,8 @@ class Costs:
             run.time(np.array(min(fits, MOST_FITS) if run.is_threaded else fits)) for run in runs
         ]
         is_long = float(sum(for_workers)) > _WORTH_WORKERS
-        return Budget(fits, tuple(times), is_long and self._cells <= _MOST_CELLS_FOR_WORKERS)
+        # Each worker holds about five copies of the table.
+        return Budget(fits, tuple(times), is_long and self._cells <= LARGE_CELLS)
 
 
 def _two_digits(value: float) -> int:

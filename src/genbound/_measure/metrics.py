@@ -20,6 +20,7 @@ from genbound._certify.outcomes import (
     with_ranks,
 )
 from genbound._complexity.signs import standard_error
+from genbound._data.rows import copied
 from genbound._measure.problems import Plan
 from genbound._models.class_order import Declaration
 from genbound._models.frozen import FrozenModel
@@ -146,7 +147,7 @@ def _from_fits(problem: Problem, targets: Outcomes, fits: Fits) -> tuple[set[Nee
 def _from_model(
     problem: Problem, targets: Outcomes, needs: frozenset[Need], chosen: Array, known: Outcomes
 ) -> Outcomes:
-    X, y = problem.sample.X, problem.sample.y
+    X, y = copied(problem.sample.X), problem.sample.y
     labels = y if targets.classes else None
     model = FrozenModel(problem.train(chosen), X, labels, problem.learner.seed, Declaration())
     positive = None if targets.positive is None else targets.classes[targets.positive]

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from genbound._checks import check_number, check_range
 from genbound._data.containers import as_array, as_floats
-from genbound._data.rows import copied, count_rows, take
+from genbound._data.rows import count_rows, in_blocks, take
 from genbound._data.task import Task, task_of_loss
 from genbound._phrases import quoted
 from genbound._retraining.isolation import with_seed
@@ -160,13 +160,19 @@ class Scorer:
             raise
 
     def _score(self, model: Any, X: Rows, y: Rows) -> tuple[Array, Array | None]:
-        # Copies, because a step such as StandardScaler(copy=False) writes to what it is given.
-        X = copied(X)
-        if self.custom:
-            return self.checked(self.custom.function(model, X, copied(y)), count_rows(X)), None
+        every = np.arange(count_rows(X))
+        if custom := self.custom:
+
+            def losses(part: Rows, rows: Array) -> Array:
+                return self.checked(custom.function(model, part, take(y, rows)), len(rows))
+
+            return in_blocks(losses, X, every), None
         if self.name in ("log", "brier"):
-            return self.of_probabilities(probabilities(model, X, self.classes))
-        predictions = predictions_of(model, X, self.targets.shape)
+            return self.of_probabilities(self._probabilities(model, X, every))
+        width = self.targets.shape[1]
+        predictions = in_blocks(
+            lambda part, rows: predictions_of(model, part, (len(rows), width)), X, every
+        )
         if self.name != "zero_one":
             errors = self.of_residuals(as_numbers(predictions, self.name) - self.targets)
             return self.checked(errors.mean(axis=1), len(errors)), None
@@ -190,10 +196,13 @@ class Scorer:
         if self.classes is None or not hasattr(model, "predict_proba"):
             return None
         try:
-            table = with_seed(self._seed, lambda: probabilities(model, take(X, rows), self.classes))
+            table = with_seed(self._seed, lambda: self._probabilities(model, X, rows))
         except Exception:  # the loss did not need them, so they must not cost the run
             return None
         return np.asarray(table[np.arange(len(rows)), self.codes[rows]], np.float32)
+
+    def _probabilities(self, model: Any, X: Rows, rows: Array) -> Array:
+        return in_blocks(lambda part, _: probabilities(model, part, self.classes), X, rows)
 
     def _check_labels(self, predicted: Array) -> None:
         """What no row has as its label is always wrong, so the model is probably misread."""

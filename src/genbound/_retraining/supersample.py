@@ -7,7 +7,7 @@ import pandas as pd
 
 from genbound._checks import check_count
 from genbound._data.containers import as_array
-from genbound._data.rows import take
+from genbound._data.rows import reordered, take
 from genbound._data.units import Units
 from genbound._random import stream
 from genbound._retraining.training_sets import as_sets
@@ -22,7 +22,7 @@ class Supersample:
     groups pair by pair, and they are trained as sets.
     """
 
-    X: Rows
+    X: Rows  # perhaps `Reordered`
     y: Rows
     positions: Array  # where each row stands in the user's data
     total: int  # rows in the user's data
@@ -96,7 +96,7 @@ def draw_supersample(units: Units, n: int | None, shuffle: bool, seed: int) -> S
     groups = None
     if units.groups is not None:
         rows, groups = _rows_of_groups(units.groups, drawn)
-    X, y = take(units.X, rows), take(units.y, rows)
+    X, y = reordered(units.X, rows), take(units.y, rows)
     return Supersample(X, y, units.positions[rows], units.given.n_rows, drawn, groups)
 
 

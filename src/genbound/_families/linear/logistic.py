@@ -68,16 +68,12 @@ class LogisticBatcher(Batcher):
 
     def solve(self, sets: Array) -> tuple[Array, Array]:
         """The scores (sets, outputs, 2n), which are near a real fit's, and where there are none."""
-        scores, steps, _ = self._descend(sets, int(self._model.max_iter))
-        return scores, np.isnan(steps)
+        scores, doubtful, _ = self._descend(sets, int(self._model.max_iter), math.inf)
+        return scores, doubtful
 
     def fit_sets(self, sets: Array) -> Batch:
         most_steps = min(int(self._model.max_iter), _MOST_STEPS)
-        scores, steps, points = self._descend(sets, most_steps)
-        doubtful = np.isnan(steps)
-        if (is_long := steps > _STEADY_STEPS).any():
-            again = self._descend(sets[is_long], most_steps, _NUDGE)[0]
-            doubtful[is_long] = self._has_drifted(scores[is_long], again)
+        scores, doubtful, points = self._descend(sets, most_steps, _STEADY_STEPS)
 
         def probabilities() -> Array:
             if self._outputs == 1:
@@ -92,12 +88,11 @@ class LogisticBatcher(Batcher):
             batch = of_probabilities(self.loss, probabilities(), doubtful)
         return dataclasses.replace(batch, parameters=points if self._has_parameters else None)
 
-    def _has_drifted(self, scores: Array, again: Array) -> Array:
+    def _has_drifted(self, scores: Array, drift: Array) -> Array:
         """Whether a real fit could differ, given how far a nudged run ended from this one.
 
         Rounding grows along one direction above all, so a real fit lies on about the same line.
         """
-        drift = np.subtract(again, scores, out=np.zeros(scores.shape), where=scores > -np.inf)
         sizes = np.sqrt(np.square(drift).mean(axis=(1, 2)))
         if self.loss.name != "zero_one":
             return np.asarray(sizes > _CLOSE_CALL)
@@ -105,15 +100,26 @@ class LogisticBatcher(Batcher):
         return np.asarray((lower != upper).any(axis=1) | (sizes > _OFF_THE_LINE))
 
     def _descend(
-        self, sets: Array, most_steps: int, nudge: float = 0.0
+        self, sets: Array, most_steps: int, steady: float
     ) -> tuple[Array, Array, Array | None]:
-        """The scores, the steps taken (NaN if it failed), and two classes' parameters."""
+        """The scores, the sets in doubt, and two classes' parameters.
+
+        A descent of more than `steady` steps is repeated from a nudged start.
+        """
         from genbound._families.linear.lbfgs import Descent
 
-        descend = self._descend_together if self._outputs == 1 else self._descend_each
-        return descend(sets, Descent(float(self._model.tol), most_steps, nudge))
+        descent = Descent(float(self._model.tol), most_steps)
+        if self._outputs > 1:
+            return *self._descend_each(sets, descent, steady), None
+        scores, steps, points = self._descend_together(sets, descent)
+        doubtful = np.isnan(steps)
+        if (is_long := steps > steady).any():
+            again = self._descend_together(sets[is_long], descent._replace(nudge=_NUDGE))[0]
+            doubtful[is_long] = self._has_drifted(scores[is_long], again - scores[is_long])
+        return scores, doubtful, points
 
     def _descend_together(self, sets: Array, descent: "Descent") -> tuple[Array, Array, Array]:
+        """The scores, the steps taken (NaN if it failed), and the parameters."""
         from genbound._families.linear.lbfgs import minimise
 
         prepared, model = self._preparation.of(sets), self._model
@@ -125,24 +131,34 @@ class LogisticBatcher(Batcher):
         points[np.isnan(steps)] = 0
         return self._design.scores(maps @ points[..., None]), steps, points
 
-    def _descend_each(self, sets: Array, descent: "Descent") -> tuple[Array, Array, None]:
+    def _descend_each(self, sets: Array, descent: "Descent", steady: float) -> tuple[Array, Array]:
         """A class that a set lacks has a score of −∞."""
-        from genbound._families.linear.many_classes import minimiser
+        from genbound._families.linear.many_classes import Minimiser
 
         prepared, C = self._preparation.of(sets), float(self._model.C)
-        scores = np.full((len(sets), self._outputs, 2 * self.n), -np.inf)
+        scores, doubtful = (
+            np.zeros((len(sets), self._outputs, 2 * self.n)),
+            np.ones(len(sets), bool),
+        )
         ones = np.full((1, 2 * self.n), float(self._model.fit_intercept))
-        steps = np.full(len(sets), np.nan)
         for place, rows in enumerate(map(np.flatnonzero, sets)):
-            seen, labels = np.unique(self.loss.codes[rows], return_inverse=True)
-            if len(seen) > 2 and not prepared.doubtful[place]:  # two get a model with one score
-                features = np.concatenate([prepared.matrix(place).T, ones])
-                trained = features.take(rows, axis=1)
-                weights, steps[place] = minimiser(trained, labels, len(seen), C, descent)
-                with np.errstate(all="ignore"):  # only where it failed
-                    scores[place, seen] = weights @ features
-        scores[np.isnan(steps)] = 0
-        return scores, steps, None
+            is_seen = np.bincount(codes := self.loss.codes[rows], minlength=self._outputs) > 0
+            if is_seen.sum() <= 2 or prepared.doubtful[place]:  # two get a model with one score
+                continue
+            features = np.concatenate([prepared.matrix(place).T, ones])
+            minimise = Minimiser(features.take(rows, axis=1), (is_seen.cumsum() - 1)[codes], C)
+            weights, steps = minimise(descent)
+            if np.isnan(steps):
+                continue
+            scores[place, is_seen] = own = weights @ features
+            scores[place, ~is_seen], doubtful[place] = -np.inf, False
+            if steps > steady:
+                again, steps = minimise(descent._replace(nudge=_NUDGE))
+                doubtful[place] = (
+                    np.isnan(steps)
+                    or self._has_drifted(own[None], ((again - weights) @ features)[None])[0]
+                )
+        return scores, doubtful
 
 
 class _Objective:

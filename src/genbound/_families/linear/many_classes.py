@@ -7,26 +7,38 @@ from genbound._families.linear.lbfgs import RUNNING, Descent, advance, steps_tak
 from genbound._jit import compiled, prefer_wide_vectors, vectorised
 from genbound._types import Array
 
-_BLOCK_CELLS = 2**13
-_ROWS = 64  # a block has a multiple of these
+_NARROW = 64  # features, up to which plain loops beat BLAS
+_ROWS, _MOST_ROWS = 64, 256  # a block has a multiple of the first
 
 
-def minimiser(
-    features: Array, labels: Array, classes: int, C: float, descent: Descent
-) -> tuple[Array, float]:
-    """The weights (classes, features) at which L-BFGS stops, and `steps_taken`.
+class Minimiser:
+    """For one training set. `features` is (features, rows), and ends with the intercept's."""
 
-    `features` is (features, rows). The last is that of the intercept, which has no penalty.
-    """
-    width, n = features.shape
-    size = _ROWS * int(np.clip(_BLOCK_CELLS // (width + classes) // _ROWS, 2, -(-n // _ROWS) + 1))
-    padded = np.zeros((width, -(-n // size) * size))
-    padded[:, :n] = features
-    wanted = (labels == np.arange(classes)[:, None]) @ features.T
-    blocks = np.ascontiguousarray(padded.reshape(width, -1, size).transpose(1, 0, 2))
-    points, states, vectors, status = descent.lanes(1, classes * width)
-    _descend(blocks, n, wanted, 1 / C, points, states, vectors, status, *descent[:2])
-    return points.reshape(classes, width), steps_taken(states, status)[0]
+    def __init__(self, features: Array, labels: Array, C: float) -> None:
+        (self._used, n), classes = features.shape, int(labels.max()) + 1
+        count, width = -(-n // _MOST_ROWS), -(-self._used // 4) * 4
+        size = -(-n // (count * _ROWS)) * _ROWS
+        padded = np.zeros((width, count * size))
+        padded[-self._used :, :n] = features
+        wanted = (labels == np.arange(classes)[:, None]) @ padded[:, :n].T
+        blocks = _aligned(count, width, size)
+        blocks[:] = padded.reshape(width, count, size).transpose(1, 0, 2)
+        self._problem = blocks, n, wanted, 1 / C, _aligned(classes + 1 + classes % 2, size)
+
+    def __call__(self, descent: Descent) -> tuple[Array, float]:
+        """The weights (classes, features) at which L-BFGS stops, and `steps_taken`."""
+        wanted = self._problem[2]
+        points, states, vectors, status = descent.lanes(1, wanted.size)
+        weights = points.reshape(wanted.shape)
+        weights[:, : -self._used] = 0
+        _descend(*self._problem, points, states, vectors, status, *descent[:2])
+        return weights[:, -self._used :], steps_taken(states, status)[0]
+
+
+def _aligned(*shape: int) -> Array:
+    """Zeros that start at a cache line. A vector that spans two takes twice as long to load."""
+    cells = np.zeros(np.prod(shape) + 8)
+    return cells[-cells.ctypes.data % 64 // 8 :][: len(cells) - 8].reshape(shape)
 
 
 @compiled
@@ -35,6 +47,7 @@ def _descend(
     n: int,
     wanted: Array,
     penalty: float,
+    memory: Array,
     points: Array,
     states: Array,
     vectors: Array,
@@ -46,7 +59,7 @@ def _descend(
     (classes, width), size = wanted.shape, blocks.shape[2]
     lanes, values, gradients = np.zeros(1, np.int64), np.zeros(1), np.zeros((1, wanted.size))
     weights, slopes = points.reshape(classes, width), gradients.reshape(classes, width)
-    scores, part, spare = np.empty((classes, size)), np.empty((classes, width)), np.empty((2, size))
+    scores, spare, part = memory[:classes], memory[-1], np.empty((classes + classes % 2, width))
     while status[0] == RUNNING:
         value = (n - len(blocks) * size) * np.log(classes)
         for label in range(classes):
@@ -56,43 +69,85 @@ def _descend(
                 value += weight * (pull / 2 - wanted[label, feature])
                 slopes[label, feature] = (pull - wanted[label, feature]) / n
         for place in range(len(blocks)):
-            np.dot(weights, blocks[place], scores)
-            value += _to_shares(scores, spare[0], spare[1])
-            np.dot(scores, blocks[place].T, part)
+            if width <= _NARROW:
+                _scores(weights, blocks[place], memory)
+                value += _to_shares(scores, spare)
+                _slopes(memory, blocks[place], part)
+            else:
+                np.dot(weights, blocks[place], scores)
+                value += _to_shares(scores, spare)
+                np.dot(scores, blocks[place].T, part[:classes])
             for label in range(classes):
                 for feature in range(width):
-                    slopes[label, feature] += part[label, feature] / n
+                    slopes[label, feature] += part[label, feature] * (1 / n)
         values[0] = value / n
         advance(lanes, values, gradients, points, states, vectors, status, tolerance, most_steps)
 
 
 @vectorised
-def _to_shares(scores: Array, top: Array, total: Array) -> float:
+def _scores(weights: Array, block: Array, scores: Array) -> None:
+    """Two classes and four features at a time, which spares loads. An odd class is done twice."""
+    prefer_wide_vectors()
+    for label in range(0, len(weights), 2):
+        one, two = scores[label], scores[label + 1]
+        u, v = weights[label], weights[min(label + 1, len(weights) - 1)]
+        for k in range(0, len(block), 4):
+            a, b, c, d = block[k], block[k + 1], block[k + 2], block[k + 3]
+            ua, ub, uc, ud = u[k], u[k + 1], u[k + 2], u[k + 3]
+            va, vb, vc, vd = v[k], v[k + 1], v[k + 2], v[k + 3]
+            for row in range(len(one)):
+                xa, xb, xc, xd = a[row], b[row], c[row], d[row]
+                one[row] = (one[row] if k else 0.0) + ua * xa + ub * xb + uc * xc + ud * xd
+                two[row] = (two[row] if k else 0.0) + va * xa + vb * xb + vc * xc + vd * xd
+
+
+@vectorised
+def _slopes(shares: Array, block: Array, slopes: Array) -> None:
+    prefer_wide_vectors()
+    for label in range(0, len(slopes), 2):
+        one, two, u, v = shares[label], shares[label + 1], slopes[label], slopes[label + 1]
+        for k in range(0, len(block), 4):
+            a, b, c, d = block[k], block[k + 1], block[k + 2], block[k + 3]
+            ua = ub = uc = ud = va = vb = vc = vd = 0.0
+            for row in range(len(one)):
+                xa, xb, xc, xd, p, q = a[row], b[row], c[row], d[row], one[row], two[row]
+                ua, ub, uc, ud = ua + p * xa, ub + p * xb, uc + p * xc, ud + p * xd
+                va, vb, vc, vd = va + q * xa, vb + q * xb, vc + q * xc, vd + q * xd
+            u[k], u[k + 1], u[k + 2], u[k + 3] = ua, ub, uc, ud
+            v[k], v[k + 1], v[k + 2], v[k + 3] = va, vb, vc, vd
+
+
+@vectorised
+def _to_shares(scores: Array, spare: Array) -> float:
     """Overwrite the scores with their softmax, and give the sum of the rows' log-sum-exp."""
     prefer_wide_vectors()
     classes, size = scores.shape
-    for row in range(size):
-        top[row], total[row] = -np.inf, 0.0
-    for label in range(classes):
-        own = scores[label]
-        for row in range(size):
-            top[row] = own[row] if own[row] > top[row] else top[row]
-    for label in range(classes):
-        own = scores[label]
-        for row in range(size):
-            own[row] = quick_exp(own[row] - top[row])
-            total[row] += own[row]
     found = 0.0
     for row in range(size):
-        found += top[row]
-        top[row] = 1 / total[row]
+        spare[row] = scores[0, row]
+    for label in range(1, classes):
+        own = scores[label]
+        for row in range(size):
+            spare[row] = own[row] if own[row] > spare[row] else spare[row]
     for label in range(classes):
         own = scores[label]
         for row in range(size):
-            own[row] *= top[row]
+            own[row] = quick_exp(own[row] - spare[row])
+    for row in range(size):
+        found += spare[row]
+        spare[row] = scores[0, row]
+    for label in range(1, classes):
+        own = scores[label]
+        for row in range(size):
+            spare[row] += own[row]
     for first in range(0, size, _ROWS):  # one logarithm serves many rows
-        product, sums = 1.0, total[first : first + _ROWS]
+        product, sums = 1.0, spare[first : first + _ROWS]
         for row in range(_ROWS):
             product *= sums[row]
+            sums[row] = 1 / sums[row]
         found += np.log(product)
+    for label in range(classes):
+        own = scores[label]
+        for row in range(size):
+            own[row] *= spare[row]
     return found

@@ -59,7 +59,7 @@ def prepared_fits(problem: Problem, trials: Array, checks: int) -> PreparedFits:
     rest = steps[-1] if known == len(steps) - 1 else make_pipeline(*steps[known:])
     learner = dataclasses.replace(problem.learner, template=rest)
     require(not (learner.is_pairwise or problem.learner.is_pairwise), "its rows are distances")
-    preparation = Preparation(steps[:known], sample.X)
+    preparation = Preparation(steps[:known], copied(sample.X))
     first, checked = make_pipeline(*steps[:known]), 0
     for chosen in trials:
         if checked < checks and not (prepared := preparation.of(chosen[None])).doubtful[0]:

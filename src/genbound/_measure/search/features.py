@@ -1,21 +1,20 @@
 """What the search can take from the features themselves, if they are a table of numbers."""
 
-import math
-
 import numpy as np
 import scipy.linalg
 
+from genbound._data.rows import LARGE_CELLS, Reordered, count_cells
 from genbound._families.requirements import dense_features
 from genbound._retraining.fits import Problem
 from genbound._types import Array
 
-_MOST_CELLS = 2**24
 _MOST_MOMENTS = 256
 
 
 def labelled_table(problem: Problem) -> Array | None:
     """A classifier's features, moved so that a constant column is 0. None for groups."""
-    X, is_large = problem.sample.X, math.prod(getattr(problem.sample.X, "shape", ())) > _MOST_CELLS
+    X = problem.sample.X
+    is_large = isinstance(X, Reordered) or count_cells(X) > LARGE_CELLS
     if problem.scorer.classes is None or problem.sample.groups is not None or is_large:
         return None
     try:
