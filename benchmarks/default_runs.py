@@ -9,13 +9,16 @@ import time
 from contextlib import suppress
 
 import harness
+import numpy as np
 import psutil
-from harness import report, timed
+from harness import peak_gigabytes, report, timed
 from presets import job, plain_fits, target_of
 
+import genbound as gb
 from genbound._measure.budget import FEWEST_FITS
 
 PRESETS = "tree forest boosting xgboost lightgbm knn logistic ridge svm mlp sgd stump tube box"
+SLOW_ON_MNIST = ["boosting", "xgboost", "lightgbm", "svm", "tube"]
 
 
 def _gigabytes(process):
@@ -42,9 +45,21 @@ def _run(path, preset):
         return time.perf_counter() - start, peak, None if process.returncode else json.load(output)
 
 
-def _each_preset(paths, has_limit):
+def _one_fit(path, preset):
+    learner, X, y = job(path, preset)
+    mask = np.random.default_rng(1).random((1, len(y) // 2)) < 0.5
+    return timed(gb.loss_table, learner, X, y, mask, fast=False)[0]
+
+
+def _each_preset(paths, has_limit, slow=()):
+    """Of the slow presets, it times one fit."""
     for path in paths:
         for preset in os.environ.get("PRESETS", PRESETS).split():
+            if preset in slow:
+                memory, seconds = peak_gigabytes(_one_fit, path, preset)
+                report(f"{preset} on {path.name}, one fit, seconds", seconds)
+                report("    GB", memory, at_most=2)
+                continue
             seconds, memory, result = _run(path, preset)
             if result is None:
                 print(f"{preset} on {path.name}: refused after {seconds:.0f} s", flush=True)
@@ -69,7 +84,7 @@ def mnist_10k(data):
 
 
 def mnist_70k(data):
-    _each_preset(data.glob("mnist_70k.csv*"), has_limit=False)
+    _each_preset(data.glob("mnist_70k.csv*"), has_limit=False, slow=SLOW_ON_MNIST)
 
 
 if __name__ == "__main__":

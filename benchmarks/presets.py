@@ -24,9 +24,14 @@ MASKS = 2000
 SECONDS = {"boosting": 100, "xgboost": 30, "lightgbm": 30}  # that the plain loop would take
 TUNED_ON = ["penguins.csv", "phoneme.csv", "adult.csv.gz"]
 OTHERS = {
-    "tree": ["banknote.csv", "magic.csv.gz"],
-    "ridge": ["spambase.csv.gz", "california_housing.csv.gz"],
-    "knn": ["winequality_white.csv"],
+    "tree": ["banknote", "magic", "winequality_red", "pendigits", "shuttle"],
+    "forest": ["banknote", "spambase", "magic", "winequality_red"],
+    "boosting": ["magic", "winequality_red", "california_housing"],
+    "xgboost": ["banknote"],
+    "lightgbm": ["banknote"],
+    "logistic": ["winequality_red", "spambase", "pendigits"],
+    "ridge": ["spambase", "california_housing"],
+    "knn": ["winequality_white"],
 }
 TARGETS = {
     "tree": (150, 12, 15),
@@ -36,15 +41,12 @@ TARGETS = {
     "knn": (50, 10, 4),
 }
 HARDER = {
-    "boosting": {"penguins": 25, "banknote": 7, "phoneme": 3, "spambase": 2, "adult": 1}
-    | dict.fromkeys(["magic", "winequality_red", "california_housing"]),
+    "boosting": {"penguins": 25, "banknote": 7, "phoneme": 3, "spambase": 2, "adult": 1},
     "xgboost": {"penguins": 3},
     "lightgbm": {"penguins": 3},
-    "tree": {"winequality_white": 20, "spambase": 15, "winequality_red": None, "shuttle": None}
-    | {"pendigits": None},
-    "forest": {"spambase": None},
-    "logistic": {"winequality_white": 20, "winequality_red": None, "spambase": None}
-    | {"pendigits": None},
+    "tree": {"winequality_white": 20, "spambase": 15},
+    "forest": {"adult": 10},
+    "logistic": {"winequality_white": 20},
 }
 
 
@@ -93,11 +95,11 @@ def others(data):
     warnings.simplefilter("ignore")
     for preset, names in OTHERS.items():
         for name in names:
-            report(*ratio(data / name, preset))
+            report(*ratio(next(data.glob(f"{name}.csv*")), preset))
 
 
 def harder(data):
-    """Boosting, many classes and wide tables. A target of None marks a table not tuned on."""
+    """Boosting, many classes and wide tables."""
     warnings.simplefilter("ignore")
     for preset, targets in HARDER.items():
         for name, target in targets.items():
