@@ -1,5 +1,6 @@
 import itertools
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import genbound as gb
+from genbound._estimators import regions
 
 seeds = st.integers(0, 10**6)
 SUPERVISED = [
@@ -126,6 +128,26 @@ def test_the_stump_is_an_exact_minimiser(seed, n):
     X, y = rng.integers(0, 4, (n, 3)), rng.integers(0, 2, n)
     errors = [np.sum((column > cut) != y) for column in X.T for cut in range(-1, 4)]
     assert np.sum(gb.DecisionStump().fit(X, y).predict(X) != y) == min(*errors, n - max(errors))
+
+
+@pytest.mark.parametrize("kind", ["noisy", "discrete", "rare column", "exact"])
+def test_a_tube_that_starts_from_few_rows_is_that_of_all_rows(kind, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 3, (900, 5)) * 1.0 if kind == "discrete" else rng.normal(size=(900, 5))
+    X[:, 4] *= np.arange(900) < (4 if kind == "rare column" else 900)
+    y = X @ np.arange(5) + rng.exponential(size=900).round(kind != "discrete") * (kind != "exact")
+    tubes, programs = [], mock.Mock(wraps=regions.linprog)
+    monkeypatch.setattr(regions, "linprog", programs)
+    for spare in 10**6, 0:
+        monkeypatch.setattr(regions, "_SPARE_SIDES", spare)
+        tubes.append(gb.MinimaxTube().fit(X, y))
+    whole, grown = tubes
+    assert programs.call_count > 2 or kind == "exact"
+    np.testing.assert_allclose(grown.predict_interval(X), whole.predict_interval(X), atol=1e-6)
+    kept = grown.kept_rows_
+    assert len(kept) <= 7
+    rebuilt = gb.MinimaxTube().fit(X[kept], y[kept])
+    np.testing.assert_allclose(rebuilt.predict(X), whole.predict(X), atol=1e-6)
 
 
 def test_the_stump_separates_adjacent_floats():

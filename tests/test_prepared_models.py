@@ -74,6 +74,16 @@ def test_a_long_descent_that_magnifies_rounding_gives_way(classes, spread, loss,
     assert len(fast) if loss == "zero_one" else not np.allclose(unguarded, real, 1e-6, 1e-6)
 
 
+@pytest.mark.parametrize(("features", "classes"), [(1, 3), (3, 4), (6, 5), (70, 3)])
+def test_many_classes_of_any_width_equal_real_fits(features, classes):
+    rng = np.random.default_rng(0)
+    X, y = rng.poisson(1, (700, features)) - 1.0, rng.integers(0, classes, 700)
+    y[0] = classes  # half of the masks lack it
+    fast, real = pipelines.fast_and_real(LogisticBatcher, LogisticRegression(), X, y, "log", 6)
+    assert len(fast) >= 2 * len(y)
+    np.testing.assert_allclose(fast, real, rtol=1e-6, atol=1e-6)
+
+
 def test_neighbours_that_a_masks_scaling_brings_close_are_found():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(800, 3)), rng.integers(0, 2, 800)

@@ -137,7 +137,7 @@ def study(
     from genbound._cli.retraining import budget_of_runs, costs_of, running, with_reading
     from genbound._cli.sweeps import learners_of, parsed_sweeps
     from genbound._measure.budget import MOST_STUDY_FITS
-    from genbound._measure.study import check_repeats
+    from genbound._measure.study import check_repeats, check_supersamples
     from genbound._tables.datasets import load_dataset
 
     check_outputs(data, output)
@@ -166,6 +166,7 @@ def study(
     given = sorted(set(map(int, re.findall(r"\d+", sizes or ""))))
     halves = {max(costs.half // 2**step, min(costs.half, 10)) for step in range(_SIZES)}
     chosen = given or sorted(halves)
+    check_supersamples(len(chosen) * repeats * len(set(levels)) * len(learners))
     runs = [n for n in chosen for _ in range(repeats * len(levels))]
     budget, notes = budget_of_runs(costs, runs, work, MOST_STUDY_FITS)
     with running(work, budget, "--sizes") as options:

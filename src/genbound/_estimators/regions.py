@@ -16,7 +16,7 @@ from genbound._types import Array, Rows
 # Of the spread: well above any solver's or rounding error, so that rows on the edge stay inside.
 _MARGIN = 1e-6
 _TOLERANCE = 1e-9
-_SPARE_SIDES = 200
+_SPARE_SIDES = 400  # a row has two: the band's upper edge, and its lower
 _ILL_POSED = (
     "The features are too nearly dependent, or too unlike in scale, to fit a tube reliably. Put a "
     "StandardScaler before it, ahead of any powers, or drop redundant columns."
@@ -173,9 +173,9 @@ def _minimax(design: Array, targets: Array) -> tuple[Array, float, Array]:
 
     Few rows matter, so the program gets the farthest ones, and then those that it left outside.
     """
-    n, count = len(targets), design.shape[1] + _SPARE_SIDES
+    n, count = len(targets), 2 * design.shape[1] + _SPARE_SIDES
     guess = np.linalg.lstsq(design.T @ design, design.T @ targets)[0]
-    sides = np.sort(np.argsort(_both_sides(targets - design @ guess))[: 2 * count])
+    sides = np.sort(np.argsort(_both_sides(targets - design @ guess))[:count])
     while True:
         rows, signs = sides % n, np.where(sides < n, 1, -1)
         program = linprog(
@@ -192,7 +192,7 @@ def _minimax(design: Array, targets: Array) -> tuple[Array, float, Array]:
         room[sides] = np.inf
         if room.min() >= -1e-10:
             return solution, width, rows[program.ineqlin.marginals < -_TOLERANCE]
-        sides = np.union1d(sides, np.argsort(room)[: min(count, np.sum(room < 0))])
+        sides = np.union1d(sides, np.argsort(room)[: min(len(sides), np.sum(room < 0))])
 
 
 def _both_sides(values: Array) -> Array:

@@ -131,11 +131,7 @@ def study(
     if "time" in options or (callable(X) and groups is not None):
         raise ValueError("A study shuffles a table's rows or groups. For time, use measure.")
     learners, levels = _named(learner), _checked_noise(label_noise)
-    if (count := len(sizes) * repeats * len(levels)) * len(learners) > _MOST_SUPERSAMPLES:
-        raise ValueError(
-            f"That makes {count * len(learners):,} supersamples, and the limit is "
-            f"{_MOST_SUPERSAMPLES:,}. Lower repeats (--repeats), or give fewer sizes (--sizes)."
-        )
+    check_supersamples((count := len(sizes) * repeats * len(levels)) * len(learners))
     algorithms = [as_learner(each, random_state) for each in learners.values()]
     about_table: dict[str, Any] = {}
     if callable(X):
@@ -193,6 +189,14 @@ def study(
         baseline=last["baseline"],
         **about_table,
     )
+
+
+def check_supersamples(count: int) -> None:
+    if count > _MOST_SUPERSAMPLES:
+        raise ValueError(
+            f"That makes {count:,} supersamples, and the limit is {_MOST_SUPERSAMPLES:,}. Lower "
+            "repeats (--repeats), or give fewer sizes (--sizes)."
+        )
 
 
 def _named(learner: Any) -> dict[str | None, Any]:
