@@ -1,5 +1,7 @@
 """Array operations that several layers need."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -35,3 +37,9 @@ def without_noise(difference: ArrayLike, scale: ArrayLike) -> Array:
 def as_bytes(masks: Array) -> Array:
     """For compiled loops, which would branch on a Boolean, and mispredict every other one."""
     return np.ascontiguousarray(masks).view(np.uint8)
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """They start at a cache line. A vector that spans two lines takes twice as long to load."""
+    cells = np.zeros(math.prod(shape) + 8)
+    return cells[-cells.ctypes.data % 64 // 8 :][: len(cells) - 8].reshape(shape)

@@ -199,13 +199,24 @@ def sparse_product(
     starts: Array, columns: Array, values: Array, by_column: Array, by_row: Array, backward: bool
 ) -> None:
     """Add CSR rows times `by_column` to `by_row` or, backward, their transpose times `by_row`."""
-    lanes = by_row.shape[1]
+    prefer_wide_vectors()
     for i in range(len(by_row)):
-        for place in range(starts[i], starts[i + 1]):
-            column, value = columns[place], values[place]
-            if backward:
-                for lane in range(lanes):
-                    by_column[column, lane] += value * by_row[i, lane]
-            else:
-                for lane in range(lanes):
-                    by_row[i, lane] += value * by_column[column, lane]
+        own, place, end = by_row[i], np.int64(starts[i]), np.int64(starts[i + 1])
+        while place + 4 <= end:  # four cells share each load of the row's lanes
+            a, b = by_column[columns[place]], by_column[columns[place + 1]]
+            c, d = by_column[columns[place + 2]], by_column[columns[place + 3]]
+            p, q, r, s = values[place], values[place + 1], values[place + 2], values[place + 3]
+            for lane in range(len(own) if backward else 0):
+                slope = own[lane]
+                a[lane] += p * slope
+                b[lane] += q * slope
+                c[lane] += r * slope
+                d[lane] += s * slope
+            for lane in range(0 if backward else len(own)):
+                own[lane] += p * a[lane] + q * b[lane] + r * c[lane] + s * d[lane]
+            place += 4
+        for rest in range(place, end):
+            a, p = by_column[columns[rest]], values[rest]
+            source, target = (own, a) if backward else (a, own)
+            for lane in range(len(own)):
+                target[lane] += p * source[lane]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import expit, softmax
 
-from genbound._arrays import as_bytes
+from genbound._arrays import aligned_zeros, as_bytes
 from genbound._checks import require
 from genbound._families.linear.design import Design
 from genbound._families.outcomes import leaders, of_probabilities, require_one_target
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _CLOSE_CALL = 1e-7
 # L-BFGS can magnify rounding tenfold in five steps. A longer run is repeated from a nudged start.
 _STEADY_STEPS, _MOST_STEPS, _NUDGE, _LEEWAY, _OFF_THE_LINE = 50, 200, 1e-13, 10, 1e-4
-_BLOCK_CELLS = 2**14
+_BLOCK_CELLS, _VECTOR = 2**14, 8
 _BATCH_CELLS = 2**22
 _BATCH_MILLISECONDS = 200
 
@@ -55,6 +55,7 @@ class LogisticBatcher(Batcher):
             self.batch_size = int(
                 np.clip(_BATCH_CELLS // cells, 1, min(128, 16 * prepared.batch_size))
             )
+            self.batch_size -= self.batch_size % 32 * (self.batch_size > 32)
             self.cost = 0.2 + self.n * (prepared.raw_width + 10) / 6000
         else:
             require(all(map(has_no_holes, prepared.layout)), "some cells stay missing")
@@ -166,19 +167,26 @@ class _Objective:
 
     def __init__(self, design: Design, labels: Array, sets: Array, maps: Array, C: float) -> None:
         self._design, self._labels, self._sizes = design, labels.reshape(2, -1), sets.sum(axis=1)
-        self._lanes, self._maps = np.arange(len(sets)), maps
-        self._used, self._penalty = as_bytes(sets.T).reshape(2, -1, len(sets)), 1 / float(C)
+        self._all_used, self._all_maps = as_bytes(sets.T).reshape(2, -1, len(sets)), maps
+        self._penalty = 1 / float(C)
+        self._keep(np.arange(len(sets)))
+
+    def _keep(self, lanes: Array) -> None:
+        """Some lanes are repeated, to fill the last vector."""
+        self._maps = self._all_maps[lanes]
+        self._used = self._all_used.take(np.resize(lanes, len(lanes) + -len(lanes) % _VECTOR), 2)
 
     def __call__(self, points: Array, lanes: Array) -> tuple[Array, Array]:
-        if len(lanes) < len(self._lanes):
-            kept, self._lanes = np.isin(self._lanes, lanes), lanes
-            self._maps, self._used = self._maps[kept], self._used.compress(kept, axis=2)
-        shared = np.ascontiguousarray((self._maps @ points[..., None])[..., 0].T)
-        losses, slopes = np.zeros(len(lanes)), np.zeros(shared.shape)
-        size = max(_BLOCK_CELLS // len(lanes), 64)
+        if len(lanes) < len(self._maps):
+            self._keep(lanes)
+        count, width = len(lanes), self._used.shape[2]
+        shared, slopes = aligned_zeros(2, self._design.size, width)
+        shared[:, :count] = (self._maps @ points[..., None])[..., 0].T
+        losses, size = np.zeros(width), max(_BLOCK_CELLS // width, 64)
         for start in range(0, self._labels.shape[1], size):
             self._add_pairs(slice(start, start + size), shared, losses, slopes)
-        gradients = (np.ascontiguousarray(slopes.T)[:, None] @ self._maps)[:, 0]
+        losses = losses[:count]
+        gradients = (np.ascontiguousarray(slopes.T[:count])[:, None] @ self._maps)[:, 0]
         gradients[:, :-1] += self._penalty * points[:, :-1]
         losses += self._penalty / 2 * np.square(points[:, :-1]).sum(axis=1)
         sizes = self._sizes[lanes]
@@ -194,7 +202,7 @@ class _Objective:
         if sparse is None:
             scores = basis @ weights
         else:
-            scores = np.zeros((*labels.shape, weights.shape[1]))
+            scores = aligned_zeros(*labels.shape, weights.shape[1])
             halves = [(sparse[0][first + pairs.start :], *sparse[1:]) for first in (0, n)]
             for rows, own in zip(halves, scores, strict=True):
                 sparse_product(*rows, weights, own, False)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from genbound._arrays import aligned_zeros
 from genbound._families.linear.kernels import quick_exp
 from genbound._families.linear.lbfgs import RUNNING, Descent, advance, steps_taken
 from genbound._jit import compiled, prefer_wide_vectors, vectorised
@@ -21,9 +22,9 @@ class Minimiser:
         padded = np.zeros((width, count * size))
         padded[-self._used :, :n] = features
         wanted = (labels == np.arange(classes)[:, None]) @ padded[:, :n].T
-        blocks = _aligned(count, width, size)
+        blocks = aligned_zeros(count, width, size)
         blocks[:] = padded.reshape(width, count, size).transpose(1, 0, 2)
-        self._problem = blocks, n, wanted, 1 / C, _aligned(classes + 1 + classes % 2, size)
+        self._problem = blocks, n, wanted, 1 / C, aligned_zeros(classes + 1 + classes % 2, size)
 
     def __call__(self, descent: Descent) -> tuple[Array, float]:
         """The weights (classes, features) at which L-BFGS stops, and `steps_taken`."""
@@ -33,12 +34,6 @@ class Minimiser:
         weights[:, : -self._used] = 0
         _descend(*self._problem, points, states, vectors, status, *descent[:2])
         return weights[:, -self._used :], steps_taken(states, status)[0]
-
-
-def _aligned(*shape: int) -> Array:
-    """Zeros that start at a cache line. A vector that spans two takes twice as long to load."""
-    cells = np.zeros(np.prod(shape) + 8)
-    return cells[-cells.ctypes.data % 64 // 8 :][: len(cells) - 8].reshape(shape)
 
 
 @compiled
