@@ -178,9 +178,11 @@ def _minimax(design: Array, targets: Array) -> tuple[Array, float, Array]:
     sides = np.sort(np.argsort(_both_sides(targets - design @ guess))[:count])
     while True:
         rows, signs = sides % n, np.where(sides < n, 1, -1)
+        # A mostly constant column becomes sparse, which the solver handles more surely.
+        shift = np.append(np.median(design[rows, :-1], axis=0), 0)
         program = linprog(
             np.r_[np.zeros(design.shape[1]), 1],
-            A_ub=np.c_[signs[:, None] * design[rows], -np.ones(len(sides))],
+            A_ub=np.c_[signs[:, None] * (design[rows] - shift), -np.ones(len(sides))],
             b_ub=signs * targets[rows],
             bounds=[(None, None)] * design.shape[1] + [(0, None)],
             options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
@@ -188,6 +190,7 @@ def _minimax(design: Array, targets: Array) -> tuple[Array, float, Array]:
         if not program.success:
             raise ValueError(_ILL_POSED)
         solution, width = program.x[:-1], float(program.x[-1])
+        solution[-1] -= shift @ solution
         room = width - _both_sides(design @ solution - targets)
         room[sides] = np.inf
         if room.min() >= -1e-10:
