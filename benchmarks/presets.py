@@ -24,12 +24,12 @@ MASKS = 2000
 SECONDS = {"boosting": 100, "xgboost": 30, "lightgbm": 30}  # that the plain loop would take
 TUNED_ON = ["penguins.csv", "phoneme.csv", "adult.csv.gz"]
 OTHERS = {
-    "tree": ["banknote", "magic", "winequality_red", "pendigits", "shuttle"],
+    "tree": ["banknote", "magic", "winequality_red", "shuttle"],
     "forest": ["banknote", "spambase", "magic", "winequality_red"],
     "boosting": ["magic", "winequality_red", "california_housing"],
     "xgboost": ["banknote"],
     "lightgbm": ["banknote"],
-    "logistic": ["winequality_red", "spambase", "pendigits"],
+    "logistic": ["banknote", "magic", "winequality_red", "spambase"],
     "ridge": ["spambase", "california_housing"],
     "knn": ["winequality_white"],
 }
@@ -44,9 +44,9 @@ HARDER = {
     "boosting": {"penguins": 25, "banknote": 7, "phoneme": 3, "spambase": 2, "adult": 1},
     "xgboost": {"penguins": 3},
     "lightgbm": {"penguins": 3},
-    "tree": {"winequality_white": 20, "spambase": 15},
+    "tree": {"winequality_white": 20, "spambase": 15, "pendigits": None},
     "forest": {"adult": 10},
-    "logistic": {"winequality_white": 20},
+    "logistic": {"winequality_white": 20, "pendigits": None},
 }
 
 
@@ -77,8 +77,8 @@ def ratio(path, preset):
     once = timed(plain_table, learner, X, y, masks[:1], loss)[0]
     few = masks[: int(np.clip(3 / once, 2, 200))]
     theirs, real = timed(plain_table, learner, X, y, few, loss)
-    gb.loss_table(learner, X[:200], y[:200], masks[:2, :100])  # compiles
     masks = masks[: int(np.clip(SECONDS.get(preset, 300) / once, 60, MASKS))]
+    gb.loss_table(learner, X, y, masks)  # compiles, which a smaller job may not
     ours, table = timed(gb.loss_table, learner, X, y, masks)
     differing = np.mean(~np.isclose(table[: len(few)], real, 1e-6, 1e-9 * real.mean()))
     label = f"{preset} on {path.name}, {len(masks)} masks ({differing:.2g} of the losses differ)"
@@ -122,7 +122,7 @@ def long_descents(data):
 
 def whole_measure(data):
     learner, X, y = job(data / "penguins.csv", "tree")
-    gb.measure(learner, X, y, max_fits=200)  # compiles
+    gb.measure(learner, X, y, max_fits=2000)  # compiles
     ours, fast = timed(gb.measure, learner, X, y, max_fits=2000)
     theirs, real = timed(gb.measure, learner, X, y, max_fits=2000, fast=False)
     assert fast.gap == real.gap  # ARC differs, as a black box has no compiled chains
@@ -133,8 +133,7 @@ def _seconds(path, preset, rows):
     with threadpool_limits(1):
         learner, X, y = job(path, preset, rows)
         masks = np.random.default_rng(1).random((8 if preset == "forest" else 400, rows // 2)) < 0.5
-        gb.loss_table(learner, X[:200], y[:200], masks[:2, :100])
-        return timed(gb.loss_table, learner, X, y, masks)[0]
+        return timed(gb.loss_table, learner, X, y, masks, repeats=2)[0]
 
 
 def growth(data):
