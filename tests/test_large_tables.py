@@ -30,7 +30,7 @@ def count_as_large(monkeypatch, block):
     [
         (OVERWRITES, cancer, {}),
         (OVERWRITES, cancer, {"fast": False, "loss": "log"}),
-        (OVERWRITES, cancer, {"fast": False, "groups": np.arange(81) // 2}),
+        (OVERWRITES, cancer, {"fast": False, "groups": np.arange(162) // 2}),
         (LogisticRegression(solver="liblinear"), cancer, {"fast": False, "shuffle": False}),
         (Ridge(), diabetes, {}),
         (Ridge(), diabetes, {"loss": FAR_OFF}),
